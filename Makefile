@@ -16,11 +16,11 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 pins:
-	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --python-version 3.11 \
 		--no-header --no-annotate -o requirements.txt
 
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q uv==0.14.0
-	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
+	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -c requirements.txt -e ".[dev]"
 	touch $@
