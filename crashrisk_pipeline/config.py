@@ -59,7 +59,14 @@ def check_timezone(name: str) -> str:
 
 
 class Locating(Settings):
-    radius_m: float = Field(default=30, gt=0)
+    radius_m: float = Field(default=30, ge=1, le=1000)  # crashes this near a location's first crash belong to it
+    section_km: float = Field(default=0.1, ge=0.001)  # the length of a location that is known by route and position
+    snap_m: float = Field(default=50, gt=0)  # how far a crash may lie from a road and take its route and position
+
+
+class Weather(Settings):
+    stations: int = Field(default=3, ge=1)
+    within_km: float = Field(default=30, gt=0)
 
 
 class Project(Settings):
@@ -74,6 +81,7 @@ class Project(Settings):
     workers: int | None = Field(default=None, ge=1)
     dask_scheduler: str | None = None
     locating: Locating = Locating()
+    weather: Weather = Weather()
     # Validated by their readers: `ingest` knows the source language, and each study its own settings.
     sources: tuple[dict[str, Any], ...] = ()
     studies: dict[str, dict[str, Any]] = {}
