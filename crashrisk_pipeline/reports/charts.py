@@ -1,0 +1,257 @@
+"""The kinds of chart. Each takes a DataFrame and the names of its columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from crashrisk_pipeline.reports import colours
+from crashrisk_pipeline.reports.columns import Shown, is_number
+from crashrisk_pipeline.reports.figure import Chart, Json, axis, hover_texts, named_axis, rule, series
+
+_MOST_POINTS = 3000  # more cannot be told apart, and slow the page
+
+
+def _first(values: str | Sequence[str]) -> str:
+    return values if isinstance(values, str) else values[0]
+
+
+def _value_axis(shown: Shown, values: str | Sequence[str]) -> Json:
+    return axis(shown, _first(values)) | ({} if isinstance(values, str) else {"title": {"text": ""}})
+
+
+@dataclass(frozen=True, eq=False)
+class Bars(Chart):
+    """Bars in the order of the rows. Several `value` columns, or a `group`, give several series."""
+
+    label: str
+    value: str | Sequence[str]
+    _: KW_ONLY
+    group: str | None = None
+    interval: tuple[str, str] | None = None  # the columns of its low and high ends
+    highlight: str | None = None  # a boolean column; the other bars turn grey
+    hatch: str | None = None  # a boolean column, for bars that are not comparable
+    reference: tuple[str, float] | None = None  # a named line
+    stacked: bool = False
+    vertical: bool = False
+    palette: Sequence[str] = ()
+
+    def figure(self, shown: Shown) -> tuple[list[Json], Json]:
+        labels = pd.Series(shown.texts(self.label))
+        places, names = pd.factorize(labels) if self.group else (labels.index.to_numpy(), labels)
+        along, across = ("y", "x") if self.vertical else ("x", "y")
+        traces = []
+        for index, (name, colour, rows, value) in enumerate(series(shown, self.value, self.group)):
+            marker: Json = {"color": self.palette[index] if self.palette else colour}
+            if self.highlight:
+                marker["color"] = np.where(rows[self.highlight].fillna(False), colour, colours.PALE)
+            if self.hatch:
+                marker["pattern"] = {"shape": np.where(rows[self.hatch], "/", ""), "fillmode": "overlay"}
+                marker["pattern"] |= {"fgcolor": "white", "fgopacity": 0.7}
+            hover = hover_texts(shown, [self.label, self.group, value, *(self.interval or ())])
+            trace = {"type": "bar", "orientation": "v" if self.vertical else "h", "name": name, "marker": marker}
+            trace |= {along: rows[value], across: places[rows.index], "hovertext": hover[rows.index]}
+            if self.interval:
+                low, high = (rows[end] - rows[value] for end in self.interval)
+                trace[f"error_{along}"] = {"array": high, "arrayminus": -low, "color": colours.INK, "thickness": 1.2}
+            traces.append(trace)
+        layout: Json = {
+            f"{along}axis": _value_axis(shown, self.value),
+            f"{across}axis": named_axis(names, 14) if self.vertical else named_axis(names, autorange="reversed"),
+            "barmode": "relative" if self.stacked else "group",
+            "shapes": [rule(along, self.reference[1], self.reference[0])] if self.reference else [],
+        }
+        if not self.vertical:
+            thickness = 30 if self.stacked else max(30, 8 + 11 * len(traces))
+            layout["height"] = 70 + 30 * (len(traces) > 1) + thickness * len(names)
+        return traces, layout
+
+
+@dataclass(frozen=True, eq=False)
+class _Plane(Chart):
+    x: str
+    y: str | Sequence[str]
+    _: KW_ONLY
+    group: str | None = None
+    hover: Sequence[str] = ()
+    diagonal: bool = False  # where y equals x
+    reference: tuple[str, float] | None = None  # a named level of y
+    marks: Mapping[str, float] = field(default_factory=dict)  # named values of x
+
+    def _trace(self, shown: Shown, rows: pd.DataFrame, y: str) -> Json:
+        part = Shown(rows, shown.units, shown.labels, shown.formats)
+        return {"x": rows[self.x], "y": rows[y], "hovertext": hover_texts(part, [*self.hover, self.group, self.x, y])}
+
+    def _layout(self, shown: Shown) -> Json:
+        shapes = [rule("x", shown.units.value(at, self.x), name) for name, at in self.marks.items()]
+        if self.reference:
+            shapes.append(rule("y", self.reference[1], self.reference[0]))
+        if self.diagonal:
+            low, high = shown.data[self.x].min(), shown.data[self.x].max()
+            line = {"color": colours.GREY, "width": 1, "dash": "dot"}
+            shapes.append({"type": "line", "x0": low, "y0": low, "x1": high, "y1": high, "line": line})
+        return {"xaxis": axis(shown, self.x), "yaxis": _value_axis(shown, self.y), "shapes": shapes}
+
+
+def _thinned(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Evenly spaced rows, with the first and the last."""
+    return rows if len(rows) <= most else rows.iloc[np.linspace(0, len(rows) - 1, most).astype(int)]
+
+
+@dataclass(frozen=True, eq=False)
+class Lines(_Plane):
+    """Lines through the rows in their order. A missing value leaves a gap."""
+
+    _: KW_ONLY
+    band: tuple[str, str] | None = None  # the columns of its low and high edges
+    steps: bool = False
+
+    def figure(self, shown: Shown) -> tuple[list[Json], Json]:
+        traces = []
+        for name, colour, every_row, y in series(shown, self.y, self.group):
+            rows = _thinned(every_row, _MOST_POINTS // 5)
+            line = {"color": colour, "width": 2, "shape": "hv" if self.steps else "linear"}
+            for edge, fill in zip(self.band or (), ("none", "tonexty"), strict=False):
+                band = {"x": rows[self.x], "y": rows[edge], "fill": fill, "fillcolor": f"{colour}26", "mode": "lines"}
+                quiet = {"line": line | {"width": 0}, "hoverinfo": "skip", "showlegend": False, "legendgroup": name}
+                traces.append(band | quiet)
+            style = {"mode": "lines+markers" if len(rows) <= 15 else "lines", "line": line, "showlegend": bool(name)}
+            traces.append(self._trace(shown, rows, y) | style | {"name": name, "legendgroup": name})
+        return traces, self._layout(shown)
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter(_Plane):
+    """Points; of very many, an even sample."""
+
+    def figure(self, shown: Shown) -> tuple[list[Json], Json]:
+        is_crowded = len(shown.data) > 200
+        marker = {"size": 5 if is_crowded else 8, "opacity": 0.45 if is_crowded else 0.85}
+        traces = [
+            self._trace(shown, _thinned(rows, max(100, _MOST_POINTS * len(rows) // len(shown.data))), y)
+            | {"mode": "markers", "name": name, "marker": marker | {"color": colour}}
+            for name, colour, rows, y in series(shown, self.y, self.group)
+        ]
+        return traces, self._layout(shown)
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram(Chart):
+    value: str
+    _: KW_ONLY
+    group: str | None = None
+    bins: int = 40
+    counted: str = "Count"  # what a row is
+    marks: Mapping[str, float] = field(default_factory=dict)
+
+    def figure(self, shown: Shown) -> tuple[list[Json], Json]:
+        numbers = shown.data[self.value].astype(float)
+        numbers = numbers[np.isfinite(numbers)]
+        edges = np.histogram_bin_edges(numbers, self.bins)
+        if len(numbers) and (numbers % 1 == 0).all():  # each bin must hold equally many whole numbers
+            step = max(1, np.ceil((numbers.max() - numbers.min()) / self.bins))
+            edges = np.arange(numbers.min() - 0.5, numbers.max() + step, step)
+        traces = [
+            {"type": "bar", "name": name, "x": (edges[:-1] + edges[1:]) / 2, "marker": {"color": colour}}
+            | {"y": np.histogram(numbers.reindex(rows.index).dropna(), edges)[0], "hoverinfo": "x+y"}
+            for name, colour, rows, _ in series(shown, self.value, self.group)
+        ]
+        shapes = [rule("x", shown.units.value(at, self.value), name) for name, at in self.marks.items()]
+        axes = {"xaxis": axis(shown, self.value, showgrid=False), "yaxis": {"title": {"text": self.counted}}}
+        return traces, axes | {"barmode": "stack", "bargap": 0.06, "shapes": shapes}
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes(Chart):
+    """The quartiles of `value` for each `label`, with whiskers to the 5th and 95th percentiles."""
+
+    label: str
+    value: str
+    _: KW_ONLY
+    group: str | None = None
+
+    def figure(self, shown: Shown) -> tuple[list[Json], Json]:
+        places, names = pd.factorize(pd.Series(shown.texts(self.label)))
+        parts = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
+        traces = []
+        for name, colour, rows, value in series(shown, self.value, self.group):
+            boxes = rows[value].groupby(places[rows.index])
+            trace = {"type": "box", "name": name, "x": list(boxes.groups), "line": {"color": colour, "width": 1.5}}
+            traces.append(trace | {part: boxes.quantile(share) for part, share in parts.items()})
+        xaxis = named_axis(names, 14, title={"text": shown.label(self.label)})
+        yaxis = axis(shown, self.value, hoverformat=shown.format(self.value))
+        return traces, {"xaxis": xaxis, "yaxis": yaxis, "boxmode": "group"}
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix(Chart):
+    """A grid of coloured cells, from one row a cell. Rows and columns are in their order of appearance."""
+
+    row: str
+    column: str
+    value: str
+    _: KW_ONLY
+    diverging: bool = False  # around zero, as for correlations
+
+    def figure(self, shown: Shown) -> tuple[list[Json], Json]:
+        (ys, rows), (xs, columns) = (pd.factorize(pd.Series(shown.texts(name))) for name in (self.row, self.column))
+
+        def grid(values: object) -> np.ndarray:
+            cells = np.full((len(rows), len(columns)), None, dtype=object)
+            cells[ys, xs] = values
+            return cells
+
+        trace: Json = {"type": "heatmap", "z": grid(shown.data[self.value]), "xgap": 1, "ygap": 1, "hoverongaps": False}
+        trace["hovertext"] = grid(hover_texts(shown, [self.row, self.column, self.value]))
+        trace["colorscale"] = colours.scale(colours.DIVERGING if self.diverging else colours.BLUES)
+        if self.diverging:
+            trace["zmid"] = 0
+        if len(columns) <= 12 and len(rows) <= 20:
+            texts = grid(shown.texts(self.value))
+            trace |= {
+                "text": np.where(pd.isna(texts), "", texts),
+                "texttemplate": Markup("%{text}"),
+                "showscale": False,
+            }
+        else:
+            trace["colorbar"] = {"thickness": 10, "outlinewidth": 0, "tickformat": shown.format(self.value)}
+        xaxis = named_axis(columns, 12 if len(columns) <= 8 else 40, title={"text": shown.label(self.column)})
+        yaxis = named_axis(rows, 40, title={"text": shown.label(self.row)}, autorange="reversed")
+        if is_number(shown.data[self.row]):
+            yaxis["autorange"] = True
+        slanted = 6 * max(map(len, columns)) if len(columns) > 8 else 0
+        return [trace], {"xaxis": xaxis, "yaxis": yaxis, "height": max(260, 90 + min(slanted, 150) + 26 * len(rows))}
+
+
+@dataclass(frozen=True, eq=False)
+class Strip(Chart):
+    """Coloured stretches along a route, from `from_km` to `to_km`: a lane for each `value` column and each `by`."""
+
+    value: str | Sequence[str]
+    _: KW_ONLY
+    by: str | None = None  # such as the direction
+    levels: Sequence[object] = ()  # ordered values, from the safest up; numbers get classes by themselves
+    hover: Sequence[str] = ()
+
+    def figure(self, shown: Shown) -> tuple[list[Json], Json]:
+        values = [self.value] if isinstance(self.value, str) else list(self.value)
+        data, sides = shown.data, shown.texts(self.by) if self.by else [""] * len(shown.data)
+        labels = [shown.label(value) if len(values) > 1 or not self.by else "" for value in values]
+        lanes = pd.Series([", ".join(filter(None, (side, label))) for label in labels for side in sides])
+        places, names = pd.factorize(lanes)
+        stacked = pd.concat([data[value] for value in values])
+        codes, classes = colours.classify(stacked, self.levels, shown.format(values[0]) if is_number(stacked) else "")
+        hover = hover_texts(shown, [*self.hover, "from_km", "to_km", *values])
+        traces = []
+        for code, (name, colour) in classes.items():
+            index = stacked.index[codes == code]
+            start, end = data["from_km"][index], data["to_km"][index]
+            trace = {"type": "bar", "orientation": "h", "name": name, "marker": {"color": colour, "line": {"width": 0}}}
+            traces.append(
+                trace | {"base": start, "x": end - start, "y": places[codes == code], "hovertext": hover[index]}
+            )
+        xaxis = {"title": {"text": shown.label("position_km")}, "range": [data["from_km"].min(), data["to_km"].max()]}
+        layout = {"xaxis": xaxis | {"zeroline": False}, "yaxis": named_axis(names, autorange="reversed")}
+        return traces, layout | {"barmode": "overlay", "showlegend": True, "height": 105 + 34 * len(names)}

@@ -1,0 +1,101 @@
+"""What every chart shares. A chart is a plain Plotly figure; the theme is in `static/report.js`."""
+
+import textwrap
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, TypeAlias
+
+import pandas as pd
+from markupsafe import Markup
+
+from crashrisk_pipeline.reports.blocks import Block
+from crashrisk_pipeline.reports.colours import BLUE, GREY, INK, series_colour
+from crashrisk_pipeline.reports.columns import FromData, Shown, is_number
+from crashrisk_pipeline.reports.markup import chart_text, for_plotly, macro
+from crashrisk_pipeline.reports.units import Units
+
+Json: TypeAlias = dict[str, Any]
+BREAK = Markup("<br>")
+
+
+@dataclass(frozen=True, eq=False)
+class Chart(FromData, Block):
+    _: KW_ONLY
+    height: int | None = None
+    layout: Json = field(default_factory=dict)  # Plotly settings, such as {"yaxis": {"range": [0, 1]}}
+
+    @abstractmethod
+    def figure(self, shown: Shown) -> tuple[list[Json], Json]:
+        """The traces and the layout."""
+
+    def html(self, units: Units) -> Markup:
+        if self.data.empty:
+            return macro("nothing", title=self.title)
+        traces, layout = self.figure(self.shown(units))
+        for key, given in self.layout.items():
+            layout[key] = layout.get(key, {}) | given if isinstance(given, dict) else given
+        usual_height = layout.pop("height", 320)
+        figure = for_plotly({"data": traces, "layout": layout})
+        return macro("chart", chart=self, figure=figure, height=self.height or usual_height)
+
+
+def axis(shown: Shown, column: str, **settings: Any) -> Json:
+    """An axis that takes its kind from the column, so that Plotly never reads route "005" as a number."""
+    values = shown.data[column]
+    if not is_number(values):
+        settings["type"] = "date" if values.dtype.kind == "M" else "category"
+    elif (spec := shown.format(column)).endswith("%"):
+        settings["tickformat"] = ".1~%"
+    elif spec == ".0f":
+        settings |= {"tickformat": "d"} | ({"dtick": 1} if values.nunique() <= 12 and column == "year" else {})
+    return {"title": {"text": shown.label(column)}, **settings}
+
+
+def named_axis(names: Sequence[object], width: int = 26, **settings: Any) -> Json:
+    """An axis with `names` at 0, 1, 2, ... Unlike Plotly's categories, two equal names keep a place each."""
+    lines = (textwrap.wrap(str(name), width, max_lines=2, placeholder="…") for name in names)
+    ticks = [BREAK.join(map(chart_text, name)) for name in lines]
+    return {"tickvals": range(len(ticks)), "ticktext": ticks, "showgrid": False, "zeroline": False, **settings}
+
+
+def hover_texts(shown: Shown, columns: Sequence[str | None]) -> pd.Series:
+    """For each row, a line a column."""
+    lines = [
+        [f"{label}: <b>{chart_text(text)}</b>" for text in shown.texts(column)]
+        for column in dict.fromkeys(filter(None, columns))
+        for label in [chart_text(shown.label(column))]
+    ]
+    texts = [Markup("<br>".join(row)) for row in zip(*lines, strict=True)]
+    return pd.Series(texts or Markup(), index=shown.data.index, dtype=object)
+
+
+def series(
+    shown: Shown, values: str | Sequence[str], group: str | None
+) -> Iterator[tuple[str, str, pd.DataFrame, str]]:
+    """Each series as (name, colour, rows, value column), from several columns or from the groups of one."""
+    if not isinstance(values, str):
+        for index, column in enumerate(values):
+            yield shown.label(column), series_colour(index), shown.data, column
+    elif group:
+        names = pd.Series(shown.texts(group))
+        for index, (name, rows) in enumerate(shown.data.groupby(names, sort=False)):
+            yield str(name), series_colour(index), rows, values
+    else:
+        yield "", BLUE, shown.data, values
+
+
+def rule(along: str, at: float, name: str) -> Json:
+    """A labelled dashed line across the chart, at `at` on the axis `along`."""
+    across = "y" if along == "x" else "x"
+    label = {"text": name, "font": {"size": 11, "color": INK}, "textposition": "end", "textangle": 0, "padding": 3}
+    return {
+        "type": "line",
+        f"{along}0": at,
+        f"{along}1": at,
+        f"{across}ref": "paper",
+        f"{across}0": 0,
+        f"{across}1": 1,
+        "line": {"color": GREY, "width": 1.5, "dash": "dash"},
+        "label": label | {"yanchor": "bottom", "xanchor": "center" if along == "x" else "right"},
+    }

@@ -1,0 +1,37 @@
+"""A study's page, and the rows of HTML in which it is stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from markupsafe import Markup, escape
+
+from crashrisk_pipeline.config import Project
+from crashrisk_pipeline.reports.blocks import Content, render
+from crashrisk_pipeline.reports.units import Units
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Content]
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    headline: str  # the answer, in a sentence or two of plain words
+    summary: Sequence[Content] = ()  # also on the front page, so about one screen
+    sections: Sequence[Section | None] = ()
+
+
+def render_page(page: Page, project: Project) -> pd.DataFrame:
+    """One row for the headline, one for the summary, and one for each section that has something to show."""
+    units = Units(project)
+    rows = [("headline", page.title, escape(page.headline))]
+    rows.append(("summary", page.title, Markup().join(render(page.summary, units))))
+    for section in filter(None, page.sections):
+        if html := Markup().join(render(section.blocks, units)):
+            rows.append(("section", section.title, html))
+    numbered = [(position, part, title, str(html)) for position, (part, title, html) in enumerate(rows)]
+    return pd.DataFrame(numbered, columns=["position", "part", "title", "html"])
