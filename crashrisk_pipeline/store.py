@@ -5,8 +5,6 @@ A file is named by its content and never rewritten, so a reader or a killed run 
 
 import hashlib
 import json
-import os
-import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -69,11 +67,17 @@ def connect(spill: Path | None = None) -> Connection:
     return db
 
 
+def has_table(db: Connection, name: str, schema: str = "main") -> bool:
+    query = "from information_schema.tables where table_schema = ? and table_name = ?"
+    return db.execute(query, [schema, name]).fetchone() is not None
+
+
 class Record(BaseModel):
     """What a pointer holds: one partition of one asset."""
 
     fingerprint: str  # of the inputs, settings and code that made it
     files: dict[str, str] = {}  # table name to file name
+    outputs: list[str] = []  # what it wrote under output/
     skipped: str | None = None  # what a study without inputs would need
 
     @property
@@ -117,11 +121,8 @@ class Store:
                 rows = table if isinstance(table, duckdb.DuckDBPyRelation) else db.from_df(table)
                 rows.to_parquet(str(draft), compression="zstd")
                 files[name] = f"{file_digest(draft)}.parquet"
-                target = self.objects / files[name]
-                if target.exists():
-                    os.utime(target)  # in use again, so `sweep` must spare it
-                else:
-                    draft.replace(target)
+                if not (self.objects / files[name]).exists():
+                    draft.replace(self.objects / files[name])
             finally:
                 draft.unlink(missing_ok=True)
         return files
@@ -146,10 +147,10 @@ class Store:
                 f"from read_parquet([{', '.join(files)}], union_by_name = true, hive_partitioning = false)"
             )
 
-    def sweep(self, grace_s: float = 0) -> None:
-        """Delete the files that no pointer names, except those written in the last `grace_s` seconds."""
+    def sweep(self) -> None:
+        """Delete the files that no pointer names."""
         assets = {str(path.parent.relative_to(self.root / "assets")) for path in self.root.glob("assets/**/*.json")}
         live = {name for asset in assets for record in self.records(asset).values() for name in record.files.values()}
         for path in self.objects.iterdir():
-            if path.name not in live and path.stat().st_mtime <= time.time() - grace_s:
+            if path.name not in live:
                 path.unlink(missing_ok=True)

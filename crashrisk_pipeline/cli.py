@@ -1,0 +1,49 @@
+"""The `crashrisk` command. Each command imports what it needs, so that `--help` is instant."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crashrisk_pipeline.errors import UserError
+
+app = typer.Typer(
+    help="From raw crash files to where the network is dangerous, why, and how sure that is.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+Folder = Annotated[Path, typer.Argument(help="The project: a folder with crashrisk.toml and raw/.")]
+
+
+@app.command()
+def demo(folder: Folder = Path("data/demo")) -> None:
+    """Write a simulated region, and run everything on it."""
+    from crashrisk_pipeline.simulate import write_demo
+
+    write_demo(folder)
+    run(folder)
+
+
+@app.command()
+def run(
+    folder: Folder,
+    only: Annotated[str | None, typer.Option(help="One study, or `data` for the tables and hot spots alone.")] = None,
+) -> None:
+    """Bring the report, the exports and the database up to date."""
+    from crashrisk_pipeline.config import load_project
+
+    project = load_project(folder)
+
+    from crashrisk_pipeline.orchestration.terminal import refresh_with_progress
+
+    if refresh_with_progress(project, only):
+        raise typer.Exit(1)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        sys.exit(f"Error: {error}")

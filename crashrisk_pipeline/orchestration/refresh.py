@@ -1,0 +1,135 @@
+"""Brings a project up to date. The command line, the schedule, the sensor and the UI's job all call `refresh`."""
+
+import traceback
+from collections.abc import Iterator
+from itertools import groupby
+
+import dagster as dg
+
+from crashrisk_pipeline import ingest
+from crashrisk_pipeline.config import suggest
+from crashrisk_pipeline.errors import UserError
+from crashrisk_pipeline.orchestration.assets import as_asset, key_of, register_years
+from crashrisk_pipeline.orchestration.pipeline import Pipeline
+from crashrisk_pipeline.orchestration.step import Partitions, Step
+from crashrisk_pipeline.orchestration.summary import failure_note
+from crashrisk_pipeline.schema import TABLES
+from crashrisk_pipeline.store import replacing
+from crashrisk_pipeline.studies import STUDIES
+
+STAGE_TAG = "crashrisk/stage"
+DATA_VERSION_TAG = "dagster/data_version"
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def refresh(pipeline: Pipeline, instance: dg.DagsterInstance, only: str | None = None) -> dict[str, str]:
+    """Run each stage that has work to do, and return why any study failed. A fault in the data stops everything.
+
+    One Dagster run cannot mix years and cells, so each group of assets is a run of its own.
+    """
+    if only not in (None, "data", *STUDIES):
+        raise UserError(f"--only {only}: no such study. {suggest(only or '', ['data', *STUDIES])}")
+    if not ingest.sources_of(pipeline.project):
+        raise UserError(
+            f"crashrisk.toml lists no [[sources]]. To propose some: crashrisk init {pipeline.project.folder}"
+        )
+    failures = {}
+    with pipeline.lock:
+        _close_killed_runs(instance)
+        _observe_raw_files(pipeline, instance)
+        for stage, steps in groupby(pipeline.steps.values(), key=lambda step: step.group):
+            if stage not in STUDIES:
+                _run_stage(pipeline, instance, list(steps))
+            elif only in (None, stage) and (failure := _run_study(pipeline, instance, list(steps))):
+                failures[stage] = failure
+        pipeline.tidy()
+    return failures
+
+
+def _run_study(pipeline: Pipeline, instance: dg.DagsterInstance, steps: list[Step]) -> str | None:
+    """A study that fails must not cost the others their report, so whatever it raises is kept as a note."""
+    note = failure_note(pipeline.project, steps[0].group)
+    try:
+        _run_stage(pipeline, instance, steps)
+    except Exception as error:
+        cause = str(error) if isinstance(error, UserError) else traceback.format_exception_only(error)[0]
+        failure = cause.strip().partition("\n")[0]
+        with replacing(note) as draft:
+            draft.write_text(failure, encoding="utf-8")
+        note.with_suffix(".log").write_text(traceback.format_exc(), encoding="utf-8")
+        return failure
+    note.unlink(missing_ok=True)
+    note.with_suffix(".log").unlink(missing_ok=True)
+    return None
+
+
+def _run_stage(pipeline: Pipeline, instance: dg.DagsterInstance, steps: list[Step]) -> None:
+    recorded = _recorded_versions(instance, [step.name for step in steps])
+    due: dict[str, Step] = {}
+    for step in steps:
+        is_recorded = recorded.get(step.name) == pipeline.version(step.name)
+        if due.keys() & step.deps or not is_recorded or pipeline.outdated(step):
+            due[step.name] = step
+    if not due:
+        return
+    assets = [as_asset(step, pipeline) for step in due.values()]
+    for tags in _partition_ranges(pipeline, instance, list(due.values()), recorded):
+        dg.materialize(
+            assets,
+            instance=instance,
+            resources={"pipeline": pipeline},
+            run_config=QUIET,
+            tags={STAGE_TAG: steps[0].group, **tags},
+        )
+
+
+def _partition_ranges(
+    pipeline: Pipeline, instance: dg.DagsterInstance, steps: list[Step], recorded: dict[str, str]
+) -> Iterator[dict[str, str]]:
+    """The tags of each run that the steps need: the whole grid at once, or each unbroken range of changed years."""
+    partitioned = [step for step in steps if isinstance(step.run, Partitions)]
+    if not partitioned:
+        yield {}
+        return
+    keys = list(pipeline.partitions(partitioned[0]))
+    due = set(keys)
+    if partitioned[0].group == "years":
+        keys = register_years(pipeline, instance)
+        if all(step.name in recorded for step in partitioned):
+            # When a year has only gone, one run on any other records the new version.
+            due = {year for step in partitioned for year in pipeline.outdated(step)} or {keys[0]}
+    for is_due, run in groupby(keys, key=due.__contains__):
+        if is_due and (span := list(run)):
+            yield {"dagster/asset_partition_range_start": span[0], "dagster/asset_partition_range_end": span[-1]}
+
+
+def _recorded_versions(instance: dg.DagsterInstance, assets: list[str]) -> dict[str, str]:
+    """The content that Dagster last saw. A new instance has seen none, so skipped assets tell it again."""
+    events = instance.get_latest_materialization_events([key_of(asset) for asset in assets])
+    return {
+        key.to_user_string(): (event.asset_materialization.tags or {}).get(DATA_VERSION_TAG, "")
+        for key, event in events.items()
+        if event and event.asset_materialization
+    }
+
+
+def _observe_raw_files(pipeline: Pipeline, instance: dg.DagsterInstance) -> None:
+    assets = [f"raw/{table}" for table in TABLES]
+    recorded = _recorded_versions(instance, assets)
+    for asset, table in zip(assets, TABLES, strict=True):
+        if recorded.get(asset) != pipeline.version(asset):
+            files = [path.name for path in ingest.source_files(pipeline.project, table)]
+            instance.report_runless_asset_event(
+                dg.AssetMaterialization(
+                    key_of(asset), metadata={"files": files}, tags={DATA_VERSION_TAG: pipeline.version(asset)}
+                )
+            )
+
+
+def _close_killed_runs(instance: dg.DagsterInstance) -> None:
+    """Stages run under the project's lock, so with the lock in hand any unfinished one is dead."""
+    for run in instance.get_runs(
+        dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.NOT_STARTED])
+    ):
+        if STAGE_TAG in run.tags:
+            instance.report_run_failed(run, "Its process ended before it finished.")
