@@ -15,8 +15,10 @@ from crashrisk_pipeline.reports.blocks import (
 from crashrisk_pipeline.reports.charts import Bars, Boxes, Histogram, Lines, Matrix, Scatter, Strip
 from crashrisk_pipeline.reports.columns import counted
 from crashrisk_pipeline.reports.crash_maps import choropleth, heat_map
+from crashrisk_pipeline.reports.exports import write_exports
 from crashrisk_pipeline.reports.maps import Areas, Heat, Map, Paths, Points
 from crashrisk_pipeline.reports.page import Page, Section, render_page
+from crashrisk_pipeline.reports.report import write_report
 from crashrisk_pipeline.reports.tables import Table, ThresholdSlider
 from crashrisk_pipeline.reports.units import Units
 
@@ -52,4 +54,6 @@ __all__ = [
     "counted",
     "heat_map",
     "render_page",
+    "write_exports",
+    "write_report",
 ]

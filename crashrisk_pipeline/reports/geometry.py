@@ -10,7 +10,7 @@ _MOST_VERTICES = 40_000
 _MERCATOR_LIMIT = 85.05
 
 
-def project(lon_lat: np.ndarray) -> np.ndarray:
+def mercator(lon_lat: np.ndarray) -> np.ndarray:
     latitude = np.radians(np.clip(lon_lat[:, 1], -_MERCATOR_LIMIT, _MERCATOR_LIMIT))
     return np.column_stack([lon_lat[:, 0], np.degrees(np.arcsinh(np.tan(latitude)))])
 
@@ -21,7 +21,7 @@ def wkb_array(values: Iterable[Any]) -> np.ndarray:
 
 
 def read_shapes(wkb: Iterable[Any]) -> np.ndarray:
-    return shapely.transform(shapely.from_wkb(wkb_array(wkb)), project)
+    return shapely.transform(shapely.from_wkb(wkb_array(wkb)), mercator)
 
 
 def simplified(shapes: np.ndarray) -> np.ndarray:

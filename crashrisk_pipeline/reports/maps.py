@@ -13,7 +13,7 @@ from crashrisk_pipeline.reports import colours
 from crashrisk_pipeline.reports.blocks import Block
 from crashrisk_pipeline.reports.columns import FromData, Shown, is_number
 from crashrisk_pipeline.reports.figure import Json, hover_texts
-from crashrisk_pipeline.reports.geometry import outline, project, read_shapes, simplified
+from crashrisk_pipeline.reports.geometry import mercator, outline, read_shapes, simplified
 from crashrisk_pipeline.reports.markup import for_plotly, macro
 from crashrisk_pipeline.reports.units import Units
 
@@ -88,7 +88,7 @@ class Points(_Coloured):
     """Rows with `latitude` and `longitude`."""
 
     def _shapes(self, data: pd.DataFrame) -> np.ndarray:
-        places = project(data[["longitude", "latitude"]].to_numpy(float, na_value=np.nan))
+        places = mercator(data[["longitude", "latitude"]].to_numpy(float, na_value=np.nan))
         return np.where(np.isfinite(places).all(axis=1), shapely.points(places), None)
 
     def _traces(self, shapes: np.ndarray, colour: str) -> list[Json]:
@@ -125,7 +125,7 @@ class Heat(Layer):
     def views(self, units: Units) -> list[Json]:
         if self.data.empty:
             return []
-        places = project(self.data[["longitude", "latitude"]].to_numpy(float)).round(5)
+        places = mercator(self.data[["longitude", "latitude"]].to_numpy(float)).round(5)
         heat = {"x": places[:, 0], "y": places[:, 1], "weight": self.data["weight"], "colours": colours.RISK}
         legend = list(zip(("fewer", "", "", "", "more"), colours.RISK, strict=True))
         view = {"name": self.title, "note": self.note, "traces": [], "heat": heat}

@@ -1,7 +1,7 @@
 """A study's page, and the rows of HTML in which it is stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 from markupsafe import Markup, escape
@@ -35,3 +35,24 @@ def render_page(page: Page, project: Project) -> pd.DataFrame:
             rows.append(("section", section.title, html))
     numbered = [(position, part, title, str(html)) for position, (part, title, html) in enumerate(rows)]
     return pd.DataFrame(numbered, columns=["position", "part", "title", "html"])
+
+
+@dataclass(frozen=True)
+class RenderedSection:
+    title: str
+    html: Markup
+
+
+@dataclass(frozen=True)
+class RenderedPage:
+    title: str
+    headline: Markup
+    summary: Markup
+    sections: list[RenderedSection]
+    warning: Markup = field(default_factory=Markup)
+
+    @classmethod
+    def from_rows(cls, rows: pd.DataFrame) -> "RenderedPage":
+        ordered = rows.sort_values("position")
+        headline, summary, *sections = map(RenderedSection, ordered["title"], map(Markup, ordered["html"]))
+        return cls(headline.title, headline.html, summary.html, sections)

@@ -5,6 +5,60 @@ import pandas as pd
 import shapely
 
 from crashrisk_pipeline import reports as r
+from crashrisk_pipeline.schema import TABLES
+
+
+def fill(db, project, text="Mill Lane"):
+    """Every table that the report and the exports see: 600 crashes in 2019, 2021 and early 2022, and four studies."""
+    for name in ("crashes", "roads", "districts"):
+        db.execute(f"create table {name} ({', '.join(f'{c.name} {c.type}' for c in TABLES[name].columns)})")
+    db.execute("alter table crashes add location_id text; alter table crashes add located_by text")
+    db.execute(
+        """
+        insert into crashes by name
+        select i::text as crash_id, [2019, 2021, 2022][i % 3 + 1] as year,
+            make_date(year, i % 7 + 1, i % 28 + 1) as date, make_time(i % 24, 0, 0) as time,
+            if(i < 6, 'K', if(i < 60, 'A', 'C')) as severity, (i < 6)::int as killed,
+            if(i >= 10, 53.8 + sin(i % 40 / 6) / 50, null) as latitude,
+            if(i >= 10, -1.6 + i % 40 / 200, null) as longitude,
+            $text as street, $text as crash_type, if(i >= 10, 'L' || i % 40, null) as location_id,
+            if(i >= 10, 'coordinates', null) as located_by
+        from range(600) numbers(i)
+        """,
+        {"text": text},
+    )
+    db.execute("create table words as select ? as text", [text])
+    db.execute("""
+        create table locations as select distinct location_id, street as name, latitude, longitude
+            from crashes where location_id is not null order by 1;
+        create table hotspots as select *, 15 as crashes, row_number() over (order by location_id) as rank, 1 as ksi,
+            0 as killed, name as district from locations;
+        create table unlocated as select year, crash_id, street as place from crashes where located_by is null;
+        create table location_notes as select 'At 0, 0' as problem, 10 as crashes, text as example from words;
+        create table years as select year, 200 as crashes, make_date(year, 1, 1) as first_date, max(date) as last_date,
+            year = 2022 as is_partial, 2 as fatal, 18 as serious, 180 as other_injury, 0 as no_injury,
+            0 as unknown_severity, null::text as note from crashes group by year order by year;
+        create table files as select 'crashes' as "table", text as file, 610 as received, 600 as kept, 1 as rejected,
+            4 as filtered, 5 as superseded from words;
+        create table rejected_rows as select text as file, 1234 as line, text as reason, 'crashes' as "table"
+            from words;
+        create table data_notes as select 'crashes' as "table", text as file, 'time' as "column",
+            'Not a time' as problem, 3 as rows, text as example from words;
+        create table studies as select study, title, status, if(status = 'done', null, text) as reason
+            from words, (values
+            ('screening', 'Network screening', 'done'), ('segment_risk', 'Section risk', 'stale'),
+            ('site_risk', 'Site risk', 'skipped'), ('injury_rules', 'Injury rules', 'failed')) _(study, title, status);
+        create table verdicts as select 'segment_risk' as study, 'forest' as cell, 'auc' as metric, 0.52 as value,
+            0.47 as low, 0.57 as high, 0.5 as baseline, false as beats_baseline;
+        create table leaderboard as select study, cell, metric, value as mean from verdicts;
+        create table changes (kind text, subject text, detail text, count int);
+        create table manifest as select 'inputs' as section, text as name, 'abc123' as value from words;
+        create table exported (study text, "table" text);
+    """)
+    for study in ("screening", "segment_risk"):
+        page = gallery(db, text) if study == "screening" else r.Page("Section risk", "No better than a guess.")
+        db.execute(f"create schema {study}")
+        db.from_df(r.render_page(page, project)).create(f"{study}.page")
 
 
 def gallery(db, text="Mill Lane"):

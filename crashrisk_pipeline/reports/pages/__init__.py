@@ -1,0 +1,1 @@
+"""The pages that describe the data itself, and that every report has."""
