@@ -1,0 +1,3 @@
+# For `dagster dev` in this folder. `crashrisk ui` uses the instance inside the project.
+telemetry:
+  enabled: false
