@@ -1,0 +1,131 @@
+"""Our estimate: Empirical Bayes upon a prior that has learned from the road, the lesser crashes and the neighbours.
+
+The prior never sees a site's own target crashes, as a feature or in training: Empirical Bayes adds them, once.
+"""
+
+import numpy as np
+import pandas as pd
+
+from crashrisk_pipeline.schema import HURT
+from crashrisk_pipeline.studies.screening.bayes import Estimate, fit_dispersion
+from crashrisk_pipeline.studies.screening.neighbours import blocks, smoothers
+from crashrisk_pipeline.studies.screening.sites import ROAD, Sites
+
+FOLDS = 5
+FEWEST_CRASHES = 60  # to learn from; with fewer, the first guess stands
+ELASTICITY = 0.7  # of the first guess: places with more crashes have slower traffic, so a smaller share is severe
+RIDGE = 100
+CRASHES_A_ROUND = 20  # more crashes bear more rounds of boosting
+MOST_ROUNDS = 80
+TREES = {
+    "objective": "count:poisson",
+    "max_depth": 4,
+    "eta": 0.1,
+    "min_child_weight": 20,
+    "subsample": 0.7,
+    "colsample_bynode": 0.4,
+    "max_bin": 64,
+    "nthread": 1,  # sums in one order, so the same list on every machine
+}
+COMMONEST_VALUES = 8
+_EITHER_WAY = ("junction", "slippery")  # such crashes may be milder than others; more of any other kind means more risk
+
+
+def boosted_estimate(sites: Sites) -> Estimate:
+    observed, lesser = sites.count(sites.crashes.is_target), _lesser_crashes(sites)
+    usable = np.ones(len(observed), bool)
+    if not sites.are_sections:
+        # A location is known only by its crashes, so having no lesser one would give away that it has a target one.
+        if lesser.lesser.sum() >= 0.1 * len(sites.crashes):
+            usable = lesser.lesser.to_numpy() > 0
+        else:
+            lesser *= 0
+    counts, guess = _surroundings(sites, lesser, observed)
+    road = _road_features(sites)
+    logged = pd.concat([np.log(counts + np.maximum(0.3 * counts.mean(), 1e-9)), np.arcsinh(road)], axis=1)
+    logged[lesser.columns] = np.log1p(lesser)
+    linear = ((logged - logged.mean()) / logged.std().clip(lower=1e-6)).fillna(0).to_numpy()
+    features = pd.concat([counts, road], axis=1).to_numpy(np.float32)
+    rises = tuple(int(not name.startswith(_EITHER_WAY)) for name in counts) + (0,) * road.shape[1]
+
+    prior, fold = np.zeros_like(guess), blocks(sites) % FOLDS
+    for test in (fold == number for number in np.unique(fold)):
+        train = usable & ~test
+        if observed[train].sum() < FEWEST_CRASHES:
+            prior[test] = guess[test] * max(observed[usable].sum(), 0.5) / guess[usable].sum()
+            continue
+        base = guess * observed[train].sum() / guess[train].sum()
+        # Trees find thresholds and interactions but level off at the busiest sites, where the straight line does not.
+        factors = _linear(linear, observed, base, train, test) * _trees(features, rises, observed, base, train, test)
+        prior[test] = base[test] * np.sqrt(factors)
+    prior *= max(observed[usable].sum(), 0.5) / prior[usable].sum()
+    return Estimate(prior, observed, fit_dispersion(observed[usable], prior[usable]))
+
+
+def _lesser_crashes(sites: Sites) -> pd.DataFrame:
+    """The crashes that are not being predicted, by kind."""
+    crashes = sites.crashes
+    by_type = crashes.is_target.groupby(crashes.crash_type.fillna(""))
+    kinds = {
+        "lesser": 1,
+        "injury": crashes.severity.isin(HURT),
+        "evident_injury": crashes.severity.isin(["K", "A", "B"]),
+        "vulnerable": crashes["mode"].isin(["pedestrian", "cyclist", "motorcycle"]),
+        "dark": crashes.light == "dark",
+        "junction": crashes.at_junction.fillna(False),
+        "slippery": crashes.surface.isin(["wet", "snow or ice"]),
+        # Each weighs as often as its type is severe, with 50 average crashes added to steady the rare types.
+        "by_type": (by_type.transform("sum") / max(crashes.is_target.mean(), 1e-9) + 50)
+        / (by_type.transform("size") + 50),
+    }
+    return pd.DataFrame({name: sites.count((~crashes.is_target * kind).astype(float)) for name, kind in kinds.items()})
+
+
+def _surroundings(sites: Sites, lesser: pd.DataFrame, observed: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    """The site's lesser crashes and its neighbours' rates of all kinds, and a first guess at its risk from them."""
+    exposure = sites.exposure
+    values = lesser.drop(columns=["dark", "slippery"]).assign(target=observed, exposure=exposure)
+    sums = [pd.DataFrame(smooth(values.to_numpy()), columns=values.columns) for smooth in smoothers(sites)]
+    rates = [
+        near.drop(columns="exposure").div(near.exposure + 0.01 * exposure.mean(), axis=0).add_suffix(f"_near_{i}")
+        for i, near in enumerate(sums)
+    ]
+    overall = max(len(sites.crashes), 1) / exposure.sum()
+    local = (sums[1].lesser + sums[1].target + 1) / (sums[1].exposure + 1 / overall)
+    own = (lesser.lesser + 1) / (exposure + 1 / local)
+    return pd.concat([lesser, *rates], axis=1), exposure * own.to_numpy() ** ELASTICITY
+
+
+def _road_features(sites: Sites) -> pd.DataFrame:
+    table = sites.table
+    columns = {"exposure": sites.exposure / sites.exposure.mean() * 100, "aadt": table.aadt.astype(float)}
+    for name, values in table.items():
+        if name == "at_junction" or (name.startswith(ROAD) and name not in (ROAD + "name", ROAD + "aadt")):
+            if pd.api.types.is_float_dtype(values):
+                columns[name] = values
+            else:
+                common = values.value_counts().index[:COMMONEST_VALUES]
+                columns |= {f"{name}={value}": values.isin([value]) for value in common}
+    features = pd.DataFrame(columns).astype(float)
+    return features.loc[:, features.nunique(dropna=False) > 1]
+
+
+def _linear(x: np.ndarray, y: np.ndarray, base: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """The factor on `base` by a ridge Poisson regression."""
+    from sklearn.linear_model import PoissonRegressor
+
+    model = PoissonRegressor(alpha=RIDGE / base[train].sum(), solver="newton-cholesky")
+    model.fit(x[train], y[train] / base[train], sample_weight=base[train])
+    return model.predict(np.clip(x[test], x[train].min(axis=0), x[train].max(axis=0)))
+
+
+def _trees(
+    x: np.ndarray, rises: tuple[int, ...], y: np.ndarray, base: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> np.ndarray:
+    """The factor on `base` by boosted Poisson trees."""
+    import xgboost
+
+    rows = xgboost.QuantileDMatrix(x[train], y[train], base_margin=np.log(base[train]), max_bin=64, nthread=1)
+    rounds = min(MOST_ROUNDS, int(y[train].sum()) // CRASHES_A_ROUND)
+    model = xgboost.train({**TREES, "monotone_constraints": rises}, rows, rounds)
+    return model.inplace_predict(x[test], base_margin=np.zeros(test.sum()))

@@ -1,0 +1,2 @@
+def street_sites(db, basis, years):
+    return None

@@ -1,0 +1,81 @@
+"""Sliding windows along routes, and the corridors of the High Injury Network."""
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crashrisk_pipeline.enrich.earth import in_space
+from crashrisk_pipeline.enrich.linear import TOLERANCE_KM
+from crashrisk_pipeline.studies.screening.sites import Sites
+
+
+def _runs(table: pd.DataFrame) -> np.ndarray:
+    """A number for each unbroken run of sections."""
+    follows = (table.route == table.route.shift()) & (table.from_km - table.to_km.shift() < 2 * TOLERANCE_KM)
+    return (~follows).cumsum().to_numpy()
+
+
+def worst_window(table: pd.DataFrame, yearly: np.ndarray, width: int) -> pd.DataFrame:
+    """For each section, the window of `width` sections over it that has most of `yearly` per km.
+
+    Windows step by one section and cross no gap. A run shorter than a window is one window.
+    """
+    row, run = np.arange(len(table)), _runs(table)
+    first, last = np.searchsorted(run, run), np.searchsorted(run, run, "right") - 1
+    starts = np.clip(row[:, None] - np.arange(width), first[:, None], np.maximum(first, last - width + 1)[:, None])
+    ends = np.minimum(starts + width - 1, last[:, None])
+    crashes, km = np.r_[0, yearly.cumsum()], np.r_[0, table.length_km.cumsum()]
+    shortest = width * table.length_km.median() / 2  # so that a stub of road cannot win by being short
+    density = (crashes[ends + 1] - crashes[starts]) / np.maximum(km[ends + 1] - km[starts], shortest)
+    worst = row, density.argmax(axis=1)
+    return pd.DataFrame(
+        {
+            "window_per_km": density[worst].round(9),
+            "window_from_km": table.from_km.to_numpy()[starts[worst]],
+            "window_to_km": table.to_km.to_numpy()[ends[worst]],
+        }
+    )
+
+
+def find_corridors(table: pd.DataFrame, yearly: np.ndarray, corridor_km: float, share: float) -> pd.Series:
+    """Each section's corridor, 1 for the one that expects most; missing off the network.
+
+    The worst windows are taken until they cover `share` of the length, and a gap of one section is closed.
+    """
+    width = max(1, round(corridor_km / table.length_km.median()))
+    density = worst_window(table, yearly, width).window_per_km
+    covered = table.length_km.groupby(density).sum()[::-1].cumsum()
+    chosen = density >= covered.index[max(1, (covered <= share * table.length_km.sum()).sum()) - 1]
+    run = _runs(table)
+    beside = chosen.groupby(run)
+    chosen |= beside.shift(1, fill_value=False) & beside.shift(-1, fill_value=False)
+    corridor = (chosen & ~chosen.groupby(run).shift(1, fill_value=False)).cumsum().where(chosen)
+    return corridor.map(pd.Series(yearly).groupby(corridor).sum().rank(method="first", ascending=False)).astype("Int64")
+
+
+def describe_corridors(sites: Sites, counts: pd.DataFrame, corridor: pd.Series) -> pd.DataFrame:
+    """A row a corridor, with the sums of `counts`, and its shares of all sections' length and target crashes."""
+    table, observed = sites.table, pd.Series(sites.count(sites.crashes.is_target))
+    members = table.groupby(corridor.rename("rank"))
+    found = members.agg(
+        route=("route", "first"), from_km=("from_km", "min"), to_km=("to_km", "max"), length_km=("length_km", "sum")
+    ).join(counts.groupby(corridor).sum())
+    found["length_share"] = found.length_km / table.length_km.sum()
+    found["outcome_share"] = observed.groupby(corridor).sum() / max(observed.sum(), 1)
+    found["geometry"] = pd.array([_line(rows) for _, rows in members], dtype="binary[pyarrow]")
+    return found.reset_index()
+
+
+def _line(sections: pd.DataFrame) -> bytes | None:
+    """The sections' own geometry, or else a line through where their crashes were, less the strays."""
+    if len(drawn := sections.geometry.dropna()):
+        parts = shapely.get_parts(shapely.from_wkb(drawn.to_numpy(object)))
+        return shapely.line_merge(shapely.multilinestrings(parts), directed=True).wkb
+    seen = sections.dropna(subset=["latitude", "longitude"])
+    if len(seen) < 2:
+        return None
+    places, km = in_space(seen) / 1000, seen.from_km.to_numpy()
+    slack = 2 * sections.length_km.max()
+    fits = np.linalg.norm(places[:, None] - places, axis=2) <= np.abs(km[:, None] - km) + slack
+    seen = seen[fits[fits.sum(axis=1).argmax()]]  # no two points are further apart than the road between them
+    return shapely.LineString(seen[["longitude", "latitude"]].to_numpy(float)).wkb if len(seen) > 1 else None
