@@ -9,5 +9,8 @@ from numba import njit
 kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 """A compiled function that Python calls."""
 
-helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""A compiled function that only other compiled functions may call. Without an entry from Python it compiles faster."""
+helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+"""A compiled function that only compiled functions may call, and that neither makes nor returns an array.
+
+It needs no entry from Python and counts no references, so it compiles faster and costs next to nothing to call.
+"""

@@ -17,7 +17,13 @@ class Table(NamedTuple):
     numbers: np.ndarray
     labels: np.ndarray  # 0 is the rarest class
     weights: np.ndarray
+    copies: np.ndarray  # how many rows each stands for; a whole-number sample weight counts as that many
     n_classes: int
+
+    def subset(self, is_kept: np.ndarray) -> "Table":
+        return self._replace(
+            **{name: getattr(self, name)[is_kept] for name in ("slots", "labels", "weights", "copies")}
+        )
 
 
 def build_table(X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Coding, np.ndarray]:
@@ -34,8 +40,10 @@ def build_table(X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Codin
     labels = np.argsort(by_weight).astype(np.uint32)[labels]
     coding, slots = learn_coding(names, columns)
     hashes = _hash_rows(slots, labels)
-    slots, labels, weights = _fold_rows(slots, labels, weights, hashes, np.argsort(hashes))
-    table = Table(slots, coding.starts, coding.is_numeric, coding.numbers, labels, weights, len(classes))
+    slots, labels, places = _fold_rows(slots, labels, hashes, np.argsort(hashes))
+    copies = np.bincount(places, weights if (weights == weights.round()).all() else None).astype(np.int64)
+    weights = np.bincount(places, weights)
+    table = Table(slots, coding.starts, coding.is_numeric, coding.numbers, labels, weights, copies, len(classes))
     return table, coding, classes[by_weight]
 
 
@@ -79,23 +87,24 @@ def _hash_rows(columns: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 @kernel
 def _fold_rows(
-    columns: np.ndarray, labels: np.ndarray, weights: np.ndarray, hashes: np.ndarray, order: np.ndarray
+    columns: np.ndarray, labels: np.ndarray, hashes: np.ndarray, order: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct rows in order of their hashes, so that a row of weight two and two equal rows give one table."""
+    """The distinct rows, their labels, and the place among them of each original row.
+
+    They come in order of their hashes, so that a row of weight two and two equal rows give one and the same table.
+    """
     slots = np.empty((len(labels), len(columns)), np.uint32)
-    new_labels = np.empty(len(labels), np.uint32)
-    new_weights = np.empty(len(labels), np.float64)
+    new_labels, places = np.empty(len(labels), np.uint32), np.empty(len(labels), np.int64)
     size = 0
-    for i, row in enumerate(order):
+    for i in range(len(order)):
+        row = order[i]
+        new_labels[size] = labels[row]
         for column in range(len(columns)):
             slots[size, column] = columns[column, row]
         is_repeat = i > 0 and hashes[row] == hashes[order[i - 1]] and labels[row] == new_labels[size - 1]
         if is_repeat:
             for column in range(len(columns)):
                 is_repeat &= slots[size, column] == slots[size - 1, column]
-        if is_repeat:
-            new_weights[size - 1] += weights[row]
-        else:
-            new_labels[size], new_weights[size] = labels[row], weights[row]
-            size += 1
-    return slots[:size], new_labels[:size], new_weights[:size]
+        size += not is_repeat
+        places[row] = size - 1
+    return slots[:size], new_labels[:size], places
