@@ -23,6 +23,7 @@ class Table:
     description: str
     columns: tuple[Column, ...]
     required: tuple[str, ...]
+    key: tuple[str, ...]  # of two files' rows that agree on these, the later file's is kept
 
     @property
     def names(self) -> list[str]:
@@ -47,6 +48,7 @@ MODE = Column("mode", "Road user", values=("pedestrian", "cyclist", "motorcycle"
 SPEED_LIMIT = _number("speed_limit_kmh", "Speed limit", 1, 200)
 LANES = _number("lanes", "Lanes", 1, 30)
 STRETCH = (ROUTE, _number("from_km", "From", 0, 20_000), _number("to_km", "To", 0, 20_000), YEAR, DIRECTION)
+STRETCH_KEY = ("route", "direction", "year", "from_km")
 
 _TABLES = (
     Table(
@@ -77,6 +79,7 @@ _TABLES = (
             SPEED_LIMIT,  # as the police reported it; road models use the inventory's
         ),
         required=("year",),
+        key=("year", "crash_id"),
     ),
     Table(
         "parties",
@@ -85,6 +88,7 @@ _TABLES = (
             CRASH_ID,
             YEAR,
             Column("party_id", "Party"),
+            Column("vehicle_id", "Vehicle"),  # within the crash
             Column("role", "Role", values=("driver", "passenger", "pedestrian")),
             MODE,
             Column("vehicle_type", "Vehicle type"),
@@ -93,6 +97,7 @@ _TABLES = (
             SEVERITY,
         ),
         required=("crash_id",),
+        key=("year", "crash_id"),
     ),
     Table(
         "roads",
@@ -111,6 +116,7 @@ _TABLES = (
             GEOMETRY,
         ),
         required=("route", "from_km", "to_km"),
+        key=STRETCH_KEY,
     ),
     Table(
         "curves",
@@ -121,12 +127,14 @@ _TABLES = (
             _number("superelevation_pct", "Superelevation", -20, 20),
         ),
         required=("route", "from_km"),
+        key=STRETCH_KEY,
     ),
     Table(
         "grades",
         "Grades, positive uphill towards increasing kilometres. One without an end runs to the next.",
         (*STRETCH, _number("grade_pct", "Grade", -40, 40)),
         required=("route", "from_km", "grade_pct"),
+        key=STRETCH_KEY,
     ),
     Table(
         "pavement",
@@ -139,12 +147,14 @@ _TABLES = (
             _number("sri", "Skid resistance", 0, 100),
         ),
         required=("route", "from_km", "to_km"),
+        key=STRETCH_KEY,
     ),
     Table(
         "structures",
         "Tunnels, interchanges and service areas.",
         (*STRETCH, Column("kind", "Structure", values=("tunnel", "interchange", "service area"))),
         required=("route", "from_km", "kind"),
+        key=(*STRETCH_KEY, "kind"),
     ),
     Table(
         "weather",
@@ -159,6 +169,7 @@ _TABLES = (
             Column("sky", "Sky", values=("sunny", "cloudy", "overcast", "rainy")),
         ),
         required=(),
+        key=("station", "latitude", "longitude", "date", "end_utc"),
     ),
     Table(
         "sites",
@@ -171,12 +182,14 @@ _TABLES = (
             Column("crashes", "Crashes", "INTEGER", (0, 1_000_000), is_outcome=True),
         ),
         required=(),
+        key=("site_id",),
     ),
     Table(
         "detectors",
         "Traffic detectors on the main line.",
         (Column("detector_id", "Detector"), ROUTE, DIRECTION, POSITION, *POINT, LANES),
         required=("detector_id", "route", "position_km"),
+        key=("detector_id",),
     ),
     Table(
         "readings",
@@ -190,24 +203,28 @@ _TABLES = (
             _number("observed_pct", "Share measured, not imputed", 0, 100),
         ),
         required=("detector_id", "start_time"),
+        key=("detector_id", "start_time"),
     ),
     Table(
         "incidents",
         "Whatever disturbed traffic: breakdowns, debris, closures and crashes.",
         (DATE, TIME, ROUTE, DIRECTION, POSITION, _number("duration_min", "Duration", 0, 100_000)),
         required=("date", "time", "route", "position_km"),
+        key=("date", "time", "route", "direction", "position_km"),
     ),
     Table(
         "corrections",
         "The user's own positions for crashes. They win over every other.",
         (CRASH_ID, YEAR, *POINT, ROUTE, POSITION),
         required=("crash_id",),
+        key=("year", "crash_id"),
     ),
     Table(
         "districts",
         "Boundaries for the choropleth.",
         (Column("district", "District"), GEOMETRY),
         required=("district", "geometry"),
+        key=("district",),
     ),
 )
 

@@ -1,0 +1,55 @@
+"""Numbers, whether their decimal mark is a point or a comma."""
+
+from crashrisk_pipeline.errors import UserError
+from crashrisk_pipeline.ingest.mapping import COORDINATES, Mapping
+from crashrisk_pipeline.store import Connection, literal
+
+MOSTLY = 0.9  # the share of its values that makes an attribute a number
+
+
+def _grouped(mark: str) -> str:
+    return rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+"
+
+
+def _shows(text: str, mark: str, other: str) -> str:
+    """Whether a value can be read only with `mark` as its decimal mark."""
+    with_decimals = rf"[-+]?[\d{other} ]*\{mark}\d+"
+    return f"""(regexp_full_match({text}, '{with_decimals}') and not regexp_full_match({text}, '{_grouped(mark)}')
+                or regexp_full_match({text}, '{_grouped(other)}\\{other}\\d{{3}}'))"""
+
+
+def decimal_marks(db: Connection, mapping: Mapping, numbers: list[int]) -> dict[int, str]:
+    """For a sheet with commas in its numbers: each column's mark, by its own values or else by its neighbours'."""
+    facts = ", ".join(
+        f"""(bool_or({_shows(f"t{n}", ".", ",")}), bool_or({_shows(f"t{n}", ",", ".")}),
+            min(t{n}) filter (regexp_full_match(t{n}, '[-+]?[1-9]\\d{{0,2}}[.,]\\d{{3}}')),
+            avg(regexp_full_match(t{n}, '[-+\\d.,eE ]+')::int))"""
+        for n in numbers
+    )
+    rows = dict(zip(numbers, db.sql(f"select {facts} from texts").fetchall()[0], strict=True))
+    rows = {n: row for n, row in rows.items() if not mapping.columns[n].is_attribute or (row[3] or 0) >= MOSTLY}
+    shown = {n: {mark for mark, is_shown in zip(".,", row, strict=False) if is_shown} for n, row in rows.items()}
+    marks = {}
+    for n, (_, _, doubtful, _) in rows.items():
+        mapped, candidates = mapping.columns[n], shown[n] or set().union(*shown.values())
+        if len(candidates) == 1 and mapped.column.name not in COORDINATES[:2]:
+            marks[n] = candidates.pop()
+        elif doubtful and (candidates or "," in doubtful) and mapped.column.name not in COORDINATES[:2]:
+            raise UserError(
+                f"{mapping.sheet.name}: '{doubtful}' in '{mapped.theirs}' may have decimals or thousands. "
+                'Give its source decimal = "," or decimal = ".".'
+            )
+    return marks
+
+
+def number(text: str, mark: str | None) -> str:
+    """SQL for a finite double. Without a `mark`, either is decimal."""
+    tidy = f"rtrim(translate({text}, {literal('− ' + chr(0xA0) + chr(0x202F) + chr(39))}, '-'), '%')"
+    if mark:
+        other = "," if mark == "." else "."
+        is_grouped = f"regexp_full_match({tidy}, '{_grouped(other)}(\\{mark}\\d*)?')"
+        tidy = f"case when {is_grouped} then replace({tidy}, '{other}', '') else {tidy} end"
+    careful = f"case when {text} is not null then try_cast(replace({tidy}, ',', '.') as double) end"
+    if mark == ",":
+        return f"coalesce(case when not contains({text}, '.') then try_cast(replace({text}, ',', '.') as double) end, {careful})"
+    return f"coalesce(try_cast({text} as double), {careful})"

@@ -1,0 +1,33 @@
+"""The units that a source may give. A schema column's own unit ends its name."""
+
+_CONVERSIONS = {
+    "km": {"km": "{}", "m": "{} / 1000", "mi": "{} * 1.609344", "ft": "{} * 0.0003048"},
+    "m": {"m": "{}", "cm": "{} / 100", "km": "{} * 1000", "ft": "{} * 0.3048", "mi": "{} * 1609.344"},
+    "mm": {"mm": "{}", "0.1mm": "{} / 10", "cm": "{} * 10", "in": "{} * 25.4"},
+    "kmh": {"km/h": "{}", "m/s": "{} * 3.6", "mph": "{} * 1.609344"},
+    "c": {"C": "{}", "0.1C": "{} / 10", "F": "({} - 32) / 1.8"},
+    "pct": {"%": "{}", "fraction": "{} * 100"},
+    "min": {"min": "{}", "s": "{} / 60", "h": "{} * 60"},
+}
+_US = {"km": "mi", "m": "ft", "mm": "in", "kmh": "mph", "c": "F"}
+_SPELLINGS = {
+    **{"mile": "mi", "miles": "mi", "foot": "ft", "feet": "ft", "inch": "in", "inches": "in"},
+    **{"kmh": "km/h", "kph": "km/h", "fahrenheit": "F", "celsius": "C", "percent": "%"},
+}
+
+
+def _own_unit(column: str) -> str:
+    return column.rpartition("_")[2]
+
+
+def us_unit(column: str) -> str | None:
+    return _US.get(_own_unit(column))
+
+
+def conversion(column: str, unit: str) -> str:
+    """SQL with {} for the value. It rounds, so that one milepost from two files is one kilometre post."""
+    known = _CONVERSIONS.get(_own_unit(column), {})
+    formula = known.get(_SPELLINGS.get(unit.lower(), unit))
+    if not formula:
+        raise ValueError(f"units: {column} cannot be given in '{unit}'. Known: {', '.join(known) or 'none'}.")
+    return f"round({formula}, 6)"
