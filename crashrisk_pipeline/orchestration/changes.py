@@ -17,7 +17,7 @@ def find_changes(db: Connection) -> Tables:
         )
     if not has_table(db, "seen", "previous"):
         before = "main.{}"
-    elif db.sql(f"{_crash_changes(db, 'previous.seen')} limit 1").fetchone():
+    elif db.sql(f"{_crash_changes(db, 'previous.seen')} limit 1").fetchall():
         before = "previous.{}"
     else:  # the same data again, so what was new stays new
         before = "previous.{}_before"
@@ -29,7 +29,7 @@ def find_changes(db: Connection) -> Tables:
             from top full join {top_before} old using (site_id)
             where (top.site_id is null or old.site_id is null)
                 and exists (from crash_changes)
-                and exists (from top join {top_before} using (list))
+                and exists (from top join {top_before} earlier using (list))
         )
         select kind, year::text as subject, array_to_string(min(crash_id, 5), ', ') as detail, count(*) as count
         from crash_changes group by kind, year

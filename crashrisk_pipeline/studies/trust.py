@@ -89,7 +89,7 @@ def importance(db: Connection, top: int = 12) -> r.Tabs:
             rows.head(top),
             "label",
             "value",
-            note="Importance says what the model leans on. That is association: it does not say what a change would do.",
+            note="Importance is what the model leans on. It is association, and does not say what a change would do.",
             labels={"label": "Feature", "value": "Importance"},
         )
     return r.Tabs(tabs)

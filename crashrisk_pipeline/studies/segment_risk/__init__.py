@@ -4,6 +4,7 @@ from crashrisk_pipeline.studies.model_study import ModelStudy
 from crashrisk_pipeline.studies.segment_risk.explain import explain
 from crashrisk_pipeline.studies.segment_risk.grid import design
 from crashrisk_pipeline.studies.segment_risk.page import TITLE, page
+from crashrisk_pipeline.studies.segment_risk.predict import predict
 from crashrisk_pipeline.studies.segment_risk.settings import SegmentSettings
 from crashrisk_pipeline.studies.segment_risk.units import build_units
 
@@ -15,7 +16,7 @@ STUDY = ModelStudy(
     dataset=build_units,
     design=design,
     explain=explain,
-    predict=None,
+    predict=predict,
     page=page,
     exports=("units",),
 )

@@ -19,7 +19,7 @@ FACTORS, PAIRED_FACTORS = 5, 3
 def explain(db: Connection, winner: Winner, settings: SegmentSettings) -> Tables:
     experiment, x = winner.experiment, winner.experiment.dataset.x
     # Gini and exact SHAP need trees, so they come from the best forest, whichever model won.
-    best = db.sql(
+    best = db.execute(
         "select cell from leaderboard where cell like '%-random_forest' and rank > 0 order by rank"
     ).fetchone()
     (forest,) = experiment.fit(experiment.design.cell(best[0]) if best else cell("none", "random_forest"))

@@ -41,7 +41,7 @@ def section_features(db: Connection, network: Network, reference_radius_m: float
     parts = []
     for table, query in queries.items():
         db.register("pieces", network.overlay(table).df())
-        if db.sql("from pieces limit 1").fetchone():
+        if db.sql("from pieces limit 1").fetchall():
             parts.append(db.sql(query).df().set_index("section_id").astype(float).round(6))
     inventory = network.road_features().df().set_index("section_id").drop(columns="name")
     is_name = [inventory[c].dtype == "str" and inventory[c].nunique() > MAX_TEXT_VALUES for c in inventory]

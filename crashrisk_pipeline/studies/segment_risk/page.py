@@ -103,7 +103,7 @@ def _where(sections: pd.DataFrame, riskiest: pd.DataFrame, units: pd.DataFrame) 
             riskiest,
             bars=["pts"],
             title="Sections by their crash rate",
-            note="Ranked by the lower end of the rate's 95% interval, so that a few crashes on a quiet road do not lead.",
+            note="Ranked by the lower end of the rate's 95% interval, so a few crashes on a quiet road do not lead.",
             labels=LABELS,
         ),
         r.Table(

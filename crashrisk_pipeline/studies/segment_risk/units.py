@@ -21,7 +21,7 @@ NEEDS = "It needs a road inventory (`roads`), and crashes with a route and posit
 def build_units(db: Connection, project: Project, settings: SegmentSettings) -> Tables:
     network = _network(db, settings)
     db.register("placed", network.crashes().df())
-    if not db.sql("from placed limit 1").fetchone():
+    if not db.sql("from placed limit 1").fetchall():
         raise MissingInputsError(NEEDS)
     sections = _located(db, network)
     db.register("stations", sections[["section_id"]].assign(station=classify_days(db, project, sections)))
