@@ -11,6 +11,7 @@ import pandas as pd
 from crashrisk_pipeline import ingest
 from crashrisk_pipeline.config import Project
 from crashrisk_pipeline.orchestration.step import library_versions
+from crashrisk_pipeline.orchestration.study_steps import ANALYSIS
 from crashrisk_pipeline.schema import TABLES
 from crashrisk_pipeline.store import Connection, Tables, has_table, literal
 from crashrisk_pipeline.studies import STUDIES
@@ -30,7 +31,7 @@ GATHERED = {
     "importance": ("importance", "method text, feature text, value double"),
     "backtest": ("backtest", "method text, outcome text, length_share double, captured_share double"),
 }
-ANALYSIS_SETTINGS = {"timezone", "years", "locating", "weather"}
+OTHERS = "columns(lambda name: name <> 'study')"
 
 
 def failure_note(project: Project, study: str) -> Path:
@@ -53,7 +54,7 @@ def study_statuses(pipeline: "Pipeline") -> Rows:
 
 def manifest(project: Project) -> Rows:
     """Section, name and value of what decides the results."""
-    settings = project.model_dump(mode="json", include=ANALYSIS_SETTINGS)
+    settings = project.model_dump(mode="json", include=ANALYSIS)
     settings |= {
         f"studies.{name}": study.settings_in(project).model_dump(mode="json") for name, study in STUDIES.items()
     }
@@ -80,7 +81,9 @@ def summarise(db: Connection, statuses: Rows, inputs: Rows) -> Tables:
     tables = {}
     for name, (source, columns) in GATHERED.items():
         db.execute(f"create table {name} (study text, {columns})")
-        parts = [f"select {literal(s)} as study, * from {s}.{source}" for s in STUDIES if has_table(db, source, s)]
+        parts = [
+            f"select {literal(s)} as study, {OTHERS} from {s}.{source}" for s in STUDIES if has_table(db, source, s)
+        ]
         tables[name] = db.sql(" union all by name ".join([f"from {name}", *parts]))
     exported = [
         (name, table) for name, study in STUDIES.items() for table in study.exports if has_table(db, table, name)

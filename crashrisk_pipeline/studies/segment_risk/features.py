@@ -61,12 +61,13 @@ def _curves(reference_radius_m: float) -> str:
         select section_id,
             count(p.from_km) filter ({_is_inside("p.from_km")}) + count(p.from_km) filter ({ends_inside})
                 as curve_change_points,
-            if(count(p.to_km) = count(p.from_km) and (select count(to_km) > count(*) / 2 from pieces),
+            if(count(p.to_km) = count(p.from_km) and any_value(have_ends),
                least(coalesce(sum(overlap_km), 0) / any_value(s.length_km), 1), null) as curve_share,
             1 - curve_share as straight_share,
             if(count(p.from_km) = 0, 0, max({index})) as sharpest_curve_index,
             if(count(p.from_km) = 0, 0, sum({index})) as total_curve_index
-        from built s left join pieces p using (section_id) group by section_id"""
+        from built s left join pieces p using (section_id), (select count(to_km) > count(*) / 2 as have_ends from pieces)
+        group by section_id"""
 
 
 _GRADES = f"""
