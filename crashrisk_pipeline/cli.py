@@ -42,8 +42,21 @@ def run(
         raise typer.Exit(1)
 
 
+@app.command()
+def ui(
+    folder: Folder,
+    host: Annotated[str, typer.Option(help="The UI has no login: whoever can reach it can run it.")] = "127.0.0.1",
+    port: int = 3000,
+) -> None:
+    """Start Dagster's UI, the nightly refresh and the watch on raw files."""
+    from crashrisk_pipeline.config import load_project
+    from crashrisk_pipeline.orchestration.ui import serve
+
+    serve(load_project(folder), host, port)
+
+
 def main() -> None:
     try:
         app()
-    except UserError as error:
+    except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")

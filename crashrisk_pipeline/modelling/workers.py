@@ -7,10 +7,12 @@ from functools import cache
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
+from joblib.externals.loky import get_reusable_executor
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from crashrisk_pipeline.config import Project
+from crashrisk_pipeline.modelling.cluster import connect_to_cluster
 
 T = TypeVar("T")
 
@@ -18,8 +20,17 @@ T = TypeVar("T")
 @contextmanager
 def workers_of(project: Project) -> Iterator[None]:
     """Send the `fan_out` calls inside to the project's workers. Outside, they run one after another."""
-    with parallel_config(backend="loky", n_jobs=project.workers or -1, inner_max_num_threads=1):
-        yield
+    if project.dask_scheduler:
+        with connect_to_cluster(project.dask_scheduler), parallel_config(backend="dask", n_jobs=-1):
+            yield
+    else:
+        with parallel_config(backend="loky", n_jobs=project.workers or -1, inner_max_num_threads=1):
+            yield
+
+
+def stop_workers() -> None:
+    """Local workers stay warm between calls, and a Dagster run's process would wait five minutes for them."""
+    get_reusable_executor(reuse=True).shutdown()
 
 
 def fan_out(function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:

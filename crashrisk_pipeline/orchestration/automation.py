@@ -5,12 +5,10 @@ from pathlib import Path
 
 import dagster as dg
 
-from crashrisk_pipeline import ingest
 from crashrisk_pipeline.config import CONFIG_NAME, Project, load_project
 from crashrisk_pipeline.errors import UserError
+from crashrisk_pipeline.orchestration.listing import noted_listing, raw_listing
 from crashrisk_pipeline.orchestration.refresh import refresh
-from crashrisk_pipeline.schema import TABLES
-from crashrisk_pipeline.store import digest
 
 SENSOR_INTERVAL_S = 15
 
@@ -54,22 +52,18 @@ def raw_file_sensor(folder: Path) -> dg.SensorDefinition:
     )
     def raw_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         try:
-            listing = raw_listing(load_project(folder))
+            project = load_project(folder)
+            listing = raw_listing(project)
         except (UserError, FileNotFoundError) as error:
             return dg.SkipReason(str(error))
         last = json.loads(context.cursor or "{}")
+        # A project that has never run waits for its user, or for a change.
+        requested = last.get("requested", noted_listing(project) or listing)
         # A file that is still being copied differs from one look to the next.
         is_settled = listing == last.get("seen")
-        handled = last.get("handled", listing)
-        context.update_cursor(json.dumps({"seen": listing, "handled": listing if is_settled else handled}))
-        if listing == handled:
+        context.update_cursor(json.dumps({"seen": listing, "requested": listing if is_settled else requested}))
+        if listing in (requested, noted_listing(project)):
             return dg.SkipReason("No file has changed.")
         return dg.RunRequest() if is_settled else dg.SkipReason("Waiting until the files are completely written.")
 
     return raw_files
-
-
-def raw_listing(project: Project) -> str:
-    """A hash of every input's name, size and time of change."""
-    paths = {project.folder / CONFIG_NAME, *(path for table in TABLES for path in ingest.source_files(project, table))}
-    return digest([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(paths)])

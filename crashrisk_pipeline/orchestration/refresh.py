@@ -10,6 +10,8 @@ from crashrisk_pipeline import ingest
 from crashrisk_pipeline.config import suggest
 from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.orchestration.assets import as_asset, key_of, register_years
+from crashrisk_pipeline.orchestration.instance import STAGE_TAG, close_killed_runs, prune_history
+from crashrisk_pipeline.orchestration.listing import note_listing
 from crashrisk_pipeline.orchestration.pipeline import Pipeline
 from crashrisk_pipeline.orchestration.step import Partitions, Step
 from crashrisk_pipeline.orchestration.summary import failure_note
@@ -17,7 +19,6 @@ from crashrisk_pipeline.schema import TABLES
 from crashrisk_pipeline.store import replacing
 from crashrisk_pipeline.studies import STUDIES
 
-STAGE_TAG = "crashrisk/stage"
 DATA_VERSION_TAG = "dagster/data_version"
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -35,7 +36,8 @@ def refresh(pipeline: Pipeline, instance: dg.DagsterInstance, only: str | None =
         )
     failures = {}
     with pipeline.lock:
-        _close_killed_runs(instance)
+        close_killed_runs(instance)
+        note_listing(pipeline.project)
         _observe_raw_files(pipeline, instance)
         for stage, steps in groupby(pipeline.steps.values(), key=lambda step: step.group):
             if stage not in STUDIES:
@@ -43,6 +45,7 @@ def refresh(pipeline: Pipeline, instance: dg.DagsterInstance, only: str | None =
             elif only in (None, stage) and (failure := _run_study(pipeline, instance, list(steps))):
                 failures[stage] = failure
         pipeline.tidy()
+        prune_history(instance, pipeline.project)
     return failures
 
 
@@ -73,7 +76,7 @@ def _run_stage(pipeline: Pipeline, instance: dg.DagsterInstance, steps: list[Ste
     if not due:
         return
     assets = [as_asset(step, pipeline) for step in due.values()]
-    for tags in _partition_ranges(pipeline, instance, list(due.values()), recorded):
+    for tags in _partition_ranges(pipeline, instance, list(due.values())):
         dg.materialize(
             assets,
             instance=instance,
@@ -83,9 +86,7 @@ def _run_stage(pipeline: Pipeline, instance: dg.DagsterInstance, steps: list[Ste
         )
 
 
-def _partition_ranges(
-    pipeline: Pipeline, instance: dg.DagsterInstance, steps: list[Step], recorded: dict[str, str]
-) -> Iterator[dict[str, str]]:
+def _partition_ranges(pipeline: Pipeline, instance: dg.DagsterInstance, steps: list[Step]) -> Iterator[dict[str, str]]:
     """The tags of each run that the steps need: the whole grid at once, or each unbroken range of changed years."""
     partitioned = [step for step in steps if isinstance(step.run, Partitions)]
     if not partitioned:
@@ -95,9 +96,10 @@ def _partition_ranges(
     due = set(keys)
     if partitioned[0].group == "years":
         keys = register_years(pipeline, instance)
-        if all(step.name in recorded for step in partitioned):
-            # When a year has only gone, one run on any other records the new version.
-            due = {year for step in partitioned for year in pipeline.outdated(step)} or {keys[0]}
+        known = set.intersection(*(instance.get_materialized_partitions(key_of(step.name)) for step in partitioned))
+        changed = {year for step in partitioned for year in pipeline.outdated(step)}
+        # When a year has only gone, a run on any other records the new version.
+        due = (due - known) | changed or {keys[0]}
     for is_due, run in groupby(keys, key=due.__contains__):
         if is_due and (span := list(run)):
             yield {"dagster/asset_partition_range_start": span[0], "dagster/asset_partition_range_end": span[-1]}
@@ -124,12 +126,3 @@ def _observe_raw_files(pipeline: Pipeline, instance: dg.DagsterInstance) -> None
                     key_of(asset), metadata={"files": files}, tags={DATA_VERSION_TAG: pipeline.version(asset)}
                 )
             )
-
-
-def _close_killed_runs(instance: dg.DagsterInstance) -> None:
-    """Stages run under the project's lock, so with the lock in hand any unfinished one is dead."""
-    for run in instance.get_runs(
-        dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.NOT_STARTED])
-    ):
-        if STAGE_TAG in run.tags:
-            instance.report_run_failed(run, "Its process ended before it finished.")

@@ -66,7 +66,8 @@ def _curves(reference_radius_m: float) -> str:
             1 - curve_share as straight_share,
             if(count(p.from_km) = 0, 0, max({index})) as sharpest_curve_index,
             if(count(p.from_km) = 0, 0, sum({index})) as total_curve_index
-        from built s left join pieces p using (section_id), (select count(to_km) > count(*) / 2 as have_ends from pieces)
+        from built s left join pieces p using (section_id),
+            (select count(to_km) > count(*) / 2 as have_ends from pieces)
         group by section_id"""
 
 
