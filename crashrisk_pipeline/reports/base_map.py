@@ -8,7 +8,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from crashrisk_pipeline.config import Project
 from crashrisk_pipeline.reports.crash_maps import binned_places
 from crashrisk_pipeline.reports.figure import Json
-from crashrisk_pipeline.reports.geometry import mercator, outline, read_shapes, simplified
+from crashrisk_pipeline.reports.geometry import mercator, outline, read_shapes
 from crashrisk_pipeline.reports.markup import for_plotly
 from crashrisk_pipeline.store import Connection
 
@@ -34,7 +34,7 @@ def _credit(tiles: str) -> str:
 
 def _lines(db: Connection, table: str, style: Json) -> list[Json]:
     rows = db.sql(f"select distinct geometry from {table} where geometry is not null order by all").df()
-    return [outline(simplified(read_shapes(rows["geometry"]))) | {"line": style}] if len(rows) else []
+    return [outline(read_shapes(rows["geometry"])) | {"line": style}] if len(rows) else []
 
 
 def _crash_dots(db: Connection) -> list[Json]:

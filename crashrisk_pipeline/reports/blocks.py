@@ -11,6 +11,7 @@ from crashrisk_pipeline.reports.markup import macro
 from crashrisk_pipeline.reports.units import Units
 
 Tone: TypeAlias = Literal["plain", "good", "caution"]
+_MOST_TAB_BYTES = 3_000_000
 
 
 class Block(ABC):
@@ -21,8 +22,8 @@ class Block(ABC):
 Content: TypeAlias = Block | str | None  # None is left out, so that `x if wanted else None` reads well
 
 
-def render(blocks: Iterable[Content], units: Units) -> list[Markup]:
-    return [macro("paragraph", text=b) if isinstance(b, str) else b.html(units) for b in blocks if b]
+def render(blocks: Iterable[Content], units: Units) -> Markup:
+    return Markup().join(macro("paragraph", text=b) if isinstance(b, str) else b.html(units) for b in blocks if b)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ class SideBySide(Block):
     blocks: Sequence[Content]
 
     def html(self, units: Units) -> Markup:
-        return macro("side_by_side", parts=render(self.blocks, units))
+        parts = [html for block in self.blocks if (html := render([block], units))]
+        return macro("side_by_side", parts=parts) if parts else Markup()
 
 
 @dataclass(frozen=True)
@@ -96,11 +98,14 @@ class Tabs(Block):
     views: Mapping[str, Content | Sequence[Content]]
 
     def html(self, units: Units) -> Markup:
-        views = {
-            name: render(view if isinstance(view, list | tuple) else [view], units)  # type: ignore[list-item]
-            for name, view in self.views.items()
-        }
-        return macro("tabs", views={name: parts for name, parts in views.items() if parts})
+        views: dict[str, Markup] = {}
+        for position, (name, view) in enumerate(self.views.items()):
+            if sum(map(len, views.values())) > _MOST_TAB_BYTES:
+                note = f"{len(self.views) - position:,} more are left out to keep the page quick. See the exports."
+                return macro("tabs", views=views, note=note)
+            if html := render([view] if isinstance(view, Content) else view, units):
+                views[name] = html
+        return macro("tabs", views=views, note="") if views else Markup()
 
 
 @dataclass(frozen=True)
@@ -112,4 +117,4 @@ class Sheet(Block):
     note: str = ""
 
     def html(self, units: Units) -> Markup:
-        return macro("sheet", title=self.title, note=self.note, parts=render(self.blocks, units))
+        return macro("sheet", title=self.title, note=self.note, html=render(self.blocks, units))

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from crashrisk_pipeline.reports import colours
 from crashrisk_pipeline.reports.columns import Shown, is_number
-from crashrisk_pipeline.reports.figure import Chart, Json, axis, hover_texts, named_axis, rule, series
+from crashrisk_pipeline.reports.figure import Chart, Json, axis, hover, named_axis, rule, series
 
 _MOST_POINTS = 3000  # more cannot be told apart, and slow the page
 
@@ -50,9 +50,9 @@ class Bars(Chart):
             if self.hatch:
                 marker["pattern"] = {"shape": np.where(rows[self.hatch], "/", ""), "fillmode": "overlay"}
                 marker["pattern"] |= {"fgcolor": "white", "fgopacity": 0.7}
-            hover = hover_texts(shown, [self.label, self.group, value, *(self.interval or ())])
             trace = {"type": "bar", "orientation": "v" if self.vertical else "h", "name": name, "marker": marker}
-            trace |= {along: rows[value], across: places[rows.index], "hovertext": hover[rows.index]}
+            trace |= {along: rows[value], across: places[rows.index]}
+            trace |= hover(shown, [self.label, self.group, value, *(self.interval or ())], rows.index)
             if self.interval:
                 low, high = (rows[end] - rows[value] for end in self.interval)
                 trace[f"error_{along}"] = {"array": high, "arrayminus": -low, "color": colours.INK, "thickness": 1.2}
@@ -81,8 +81,7 @@ class _Plane(Chart):
     marks: Mapping[str, float] = field(default_factory=dict)  # named values of x
 
     def _trace(self, shown: Shown, rows: pd.DataFrame, y: str) -> Json:
-        part = Shown(rows, shown.units, shown.labels, shown.formats)
-        return {"x": rows[self.x], "y": rows[y], "hovertext": hover_texts(part, [*self.hover, self.group, self.x, y])}
+        return {"x": rows[self.x], "y": rows[y]} | hover(shown, [*self.hover, self.group, self.x, y], rows.index)
 
     def _layout(self, shown: Shown) -> Json:
         shapes = [rule("x", shown.units.value(at, self.x), name) for name, at in self.marks.items()]
@@ -204,7 +203,8 @@ class Matrix(Chart):
             return cells
 
         trace: Json = {"type": "heatmap", "z": grid(shown.data[self.value]), "xgap": 1, "ygap": 1, "hoverongaps": False}
-        trace["hovertext"] = grid(hover_texts(shown, [self.row, self.column, self.value]))
+        trace |= hover(shown, [self.row, self.column, self.value], shown.data.index)
+        trace["customdata"] = grid(pd.Series(trace["customdata"]))
         trace["colorscale"] = colours.scale(colours.DIVERGING if self.diverging else colours.BLUES)
         if self.diverging:
             trace["zmid"] = 0
@@ -243,15 +243,13 @@ class Strip(Chart):
         places, names = pd.factorize(lanes)
         stacked = pd.concat([data[value] for value in values])
         codes, classes = colours.classify(stacked, self.levels, shown.format(values[0]) if is_number(stacked) else "")
-        hover = hover_texts(shown, [*self.hover, "from_km", "to_km", *values])
         traces = []
         for code, (name, colour) in classes.items():
             index = stacked.index[codes == code]
             start, end = data["from_km"][index], data["to_km"][index]
             trace = {"type": "bar", "orientation": "h", "name": name, "marker": {"color": colour, "line": {"width": 0}}}
-            traces.append(
-                trace | {"base": start, "x": end - start, "y": places[codes == code], "hovertext": hover[index]}
-            )
+            trace |= hover(shown, [*self.hover, "from_km", "to_km", *values], index)
+            traces.append(trace | {"base": start, "x": end - start, "y": places[codes == code]})
         xaxis = {"title": {"text": shown.label("position_km")}, "range": [data["from_km"].min(), data["to_km"].max()]}
         layout = {"xaxis": xaxis | {"zeroline": False}, "yaxis": named_axis(names, autorange="reversed")}
         return traces, layout | {"barmode": "overlay", "showlegend": True, "height": 105 + 34 * len(names)}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
@@ -49,8 +50,8 @@ class Shown:
             return ",.2f"
         return f",.{min(6, max(0, 2 - math.floor(math.log10(sizes.quantile(0.9)))))}f"
 
-    def texts(self, column: str) -> list[str]:
-        values = self.data[column]
+    def texts(self, column: str, rows: pd.Index | np.ndarray | slice = slice(None)) -> list[str]:
+        values = self.data[column].iloc[rows]
         if is_number(values):
             spec = self.format(column)
             return [MISSING if pd.isna(value) else format(value, spec) for value in values]

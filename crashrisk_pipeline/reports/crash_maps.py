@@ -7,7 +7,7 @@ import shapely
 
 from crashrisk_pipeline.reports.geometry import wkb_array
 from crashrisk_pipeline.reports.maps import Areas, Heat
-from crashrisk_pipeline.store import Connection
+from crashrisk_pipeline.store import Connection, has_table
 
 _MOST_PLACES = 50_000
 _MOST_CELLS = 900
@@ -36,10 +36,8 @@ def heat_map(db: Connection, rows: str = "crashes", title: str = "Heat map") -> 
 
 def choropleth(db: Connection, rows: str = "crashes", label: str = "Crashes") -> Areas:
     """Counts by the user's `districts`, where `db` has some, and else by H3 cell."""
-    has_table = db.sql("from information_schema.tables where table_name = 'districts'").fetchall()
-    districts = db.sql("select district, geometry from districts order by all").df() if has_table else pd.DataFrame()
     places = db.sql(f"select *, count(*) as weight from {_located(rows)} group by all order by all").df()
-    if districts.empty:
+    if not has_table(db, "districts") or (districts := db.table("districts").df()).empty:
         return Areas(_by_cell(places), "crashes", title="By area", labels={"crashes": label})
     counts = _by_district(places, districts)
     outside = places["weight"].sum() - counts["crashes"].sum()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -59,15 +60,16 @@ def named_axis(names: Sequence[object], width: int = 26, **settings: Any) -> Jso
     return {"tickvals": range(len(ticks)), "ticktext": ticks, "showgrid": False, "zeroline": False, **settings}
 
 
-def hover_texts(shown: Shown, columns: Sequence[str | None]) -> pd.Series:
-    """For each row, a line a column."""
-    lines = [
-        [f"{label}: <b>{chart_text(text)}</b>" for text in shown.texts(column)]
-        for column in dict.fromkeys(filter(None, columns))
-        for label in [chart_text(shown.label(column))]
-    ]
-    texts = [Markup("<br>".join(row)) for row in zip(*lines, strict=True)]
-    return pd.Series(texts or Markup(), index=shown.data.index, dtype=object)
+def hover(shown: Shown, columns: Sequence[str | None], rows: pd.Index | np.ndarray) -> Json:
+    """A trace's hover box for `rows`, with a line a column."""
+    names = list(dict.fromkeys(filter(None, columns)))
+    if not names:
+        return {"hoverinfo": "skip"}
+    lines = [f"{chart_text(shown.label(name))}: <b>%{{customdata[{index}]}}</b>" for index, name in enumerate(names)]
+    return {
+        "customdata": list(zip(*(shown.texts(name, rows) for name in names), strict=True)),
+        "hovertemplate": Markup("<br>".join(lines) + "<extra></extra>"),
+    }
 
 
 def series(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-_MOST_VERTICES = 40_000
+_MOST_VERTICES = 25_000  # of one trace, so that a page of several maps still opens quickly
 _MERCATOR_LIMIT = 85.05
 
 
@@ -24,20 +24,17 @@ def read_shapes(wkb: Iterable[Any]) -> np.ndarray:
     return shapely.transform(shapely.from_wkb(wkb_array(wkb)), mercator)
 
 
-def simplified(shapes: np.ndarray) -> np.ndarray:
-    """The shapes, with as much detail as a page can draw quickly."""
-    for tolerance in 1e-5 * 3.0 ** np.arange(9):  # from a metre up
-        shapes = shapely.simplify(shapes, tolerance, preserve_topology=True)
-        if shapely.get_num_coordinates(shapes).sum() <= _MOST_VERTICES + 2 * len(shapes):
-            break
-    return shapes
-
-
 def outline(shapes: np.ndarray) -> dict[str, Any]:
-    """One Plotly trace of all the lines and rings, with a gap after each."""
+    """One Plotly trace of all the lines and rings, with a gap after each. Of very many, the longest are kept."""
     parts = shapely.get_parts(shapes)
-    is_area = shapely.get_dimensions(parts) == 2
-    lines = np.concatenate([parts[~is_area], shapely.get_rings(parts[is_area])])
+    kinds = shapely.get_dimensions(parts)
+    joined = shapely.line_merge(shapely.MultiLineString(list(parts[(kinds == 1) & (shapely.length(parts) > 0)])))
+    lines = np.concatenate([shapely.get_parts(joined), shapely.get_rings(parts[kinds == 2])])
+    lines = lines[np.argsort(-shapely.length(lines), kind="stable")[: _MOST_VERTICES // 3]]
+    for tolerance in 1e-5 * 2.0 ** np.arange(16):  # degrees, from a metre up
+        lines = shapely.simplify(lines, tolerance, preserve_topology=False)
+        if shapely.get_num_coordinates(lines).sum() <= _MOST_VERTICES:
+            break
     places, line = shapely.get_coordinates(lines, return_index=True)
     places = np.insert(places.round(5), np.flatnonzero(np.diff(line)) + 1, np.nan, axis=0)
     return {"mode": "lines", "x": places[:, 0], "y": places[:, 1], "hoverinfo": "skip"}

@@ -12,12 +12,13 @@ from markupsafe import Markup
 from crashrisk_pipeline.reports import colours
 from crashrisk_pipeline.reports.blocks import Block
 from crashrisk_pipeline.reports.columns import FromData, Shown, is_number
-from crashrisk_pipeline.reports.figure import Json, hover_texts
-from crashrisk_pipeline.reports.geometry import mercator, outline, read_shapes, simplified
+from crashrisk_pipeline.reports.figure import Json, hover
+from crashrisk_pipeline.reports.geometry import mercator, outline, read_shapes
 from crashrisk_pipeline.reports.markup import for_plotly, macro
 from crashrisk_pipeline.reports.units import Units
 
 _MOST_MARKERS = 3000  # of more, the highest are kept
+_MOST_NAMES = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,13 @@ class Layer(FromData, ABC):
     @abstractmethod
     def views(self, units: Units) -> list[Json]:
         """Each has a name, a note, traces, and a legend of (name, colour)."""
+
+
+def _markers(shapes: np.ndarray) -> Json:
+    """A line's or an area's marker is invisible, and only there to be hovered over."""
+    size = 11 if len(shapes) <= 100 else 8 if len(shapes) <= 1000 else 6
+    opacity = (shapely.get_dimensions(shapes) == 0).astype(int)
+    return {"size": size, "opacity": opacity, "line": {"color": "white", "width": 0.8}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +54,9 @@ class _Coloured(Layer):
     def _traces(self, shapes: np.ndarray, colour: str) -> list[Json]:
         """What is drawn for one class, apart from its markers."""
 
-    def _marker(self, count: int) -> Json:
-        return {"size": 1, "opacity": 0}  # only there to be hovered over
+    def _names(self, shown: Shown, rows: np.ndarray) -> Json:
+        """Text beside the markers."""
+        return {}
 
     def views(self, units: Units) -> list[Json]:
         shapes = self._shapes(self.data)
@@ -68,10 +77,9 @@ class _Coloured(Layer):
         traces = [t for code, (_, colour) in classes.items() for t in self._traces(shapes[codes == code], colour)]
         marked = np.argsort(codes, kind="stable")[-_MOST_MARKERS:]
         centres = shapely.get_coordinates(shapely.point_on_surface(shapes[marked])).round(5)
-        part = Shown(shown.data.iloc[marked], shown.units, shown.labels, shown.formats)
         markers = {"mode": "markers", "x": centres[:, 0], "y": centres[:, 1]}
-        markers["marker"] = self._marker(len(marked)) | {"color": [classes[code][1] for code in codes[marked]]}
-        markers["hovertext"] = hover_texts(part, [*self.hover, value])
+        markers["marker"] = _markers(shapes[marked]) | {"color": [classes[code][1] for code in codes[marked]]}
+        markers |= hover(shown, [*self.hover, value], marked) | self._names(shown, marked)
         label = shown.label(value) if value else ""
         is_cut = not traces and len(marked) < len(codes)
         return {
@@ -94,16 +102,13 @@ class Points(_Coloured):
     def _traces(self, shapes: np.ndarray, colour: str) -> list[Json]:
         return []
 
-    def _marker(self, count: int) -> Json:
-        return {"size": 11 if count <= 100 else 8 if count <= 1000 else 6, "line": {"color": "white", "width": 0.8}}
-
 
 @dataclass(frozen=True, eq=False)
 class Paths(_Coloured):
-    """Rows with a line in `geometry` (WKB)."""
+    """Rows with a line or a point in `geometry` (WKB)."""
 
     def _shapes(self, data: pd.DataFrame) -> np.ndarray:
-        return simplified(read_shapes(data["geometry"]))
+        return read_shapes(data["geometry"])
 
     def _traces(self, shapes: np.ndarray, colour: str) -> list[Json]:
         return [outline(shapes) | {"line": {"color": colour, "width": 4}}]
@@ -111,11 +116,17 @@ class Paths(_Coloured):
 
 @dataclass(frozen=True, eq=False)
 class Areas(Paths):
-    """A choropleth: rows with a polygon in `geometry` (WKB)."""
+    """A choropleth: rows with a polygon in `geometry` (WKB). A few are named, by the first `hover` column."""
 
     def _traces(self, shapes: np.ndarray, colour: str) -> list[Json]:
         fill = {"fill": "toself", "fillcolor": f"{colour}c0", "line": {"color": "white", "width": 0.7}}
         return [outline(shapes) | fill]
+
+    def _names(self, shown: Shown, rows: np.ndarray) -> Json:
+        if not self.hover or len(rows) > _MOST_NAMES:
+            return {}
+        font = {"color": colours.INK, "size": 11, "shadow": "0 0 3px white, 0 0 3px white, 0 0 3px white"}
+        return {"mode": "markers+text", "text": shown.texts(self.hover[0], rows), "textfont": font}
 
 
 @dataclass(frozen=True, eq=False)

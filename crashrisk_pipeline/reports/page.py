@@ -29,9 +29,9 @@ def render_page(page: Page, project: Project) -> pd.DataFrame:
     """One row for the headline, one for the summary, and one for each section that has something to show."""
     units = Units(project)
     rows = [("headline", page.title, escape(page.headline))]
-    rows.append(("summary", page.title, Markup().join(render(page.summary, units))))
+    rows.append(("summary", page.title, render(page.summary, units)))
     for section in filter(None, page.sections):
-        if html := Markup().join(render(section.blocks, units)):
+        if html := render(section.blocks, units):
             rows.append(("section", section.title, html))
     numbered = [(position, part, title, str(html)) for position, (part, title, html) in enumerate(rows)]
     return pd.DataFrame(numbered, columns=["position", "part", "title", "html"])

@@ -15,7 +15,7 @@ from crashrisk_pipeline.reports.pages.front import front_page
 from crashrisk_pipeline.reports.pages.methods import methods_page
 from crashrisk_pipeline.reports.pages.overview import overview_page, period
 from crashrisk_pipeline.reports.units import Units
-from crashrisk_pipeline.store import Connection, identifier
+from crashrisk_pipeline.store import Connection, has_table, identifier
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,10 @@ def write_report(db: Connection, project: Project) -> None:
 
 def _findings(db: Connection, project: Project) -> list[Finding]:
     """The studies that have results, the latest or, if those failed, the last good ones."""
-    stored = db.sql("select table_schema from information_schema.tables where table_name = 'page'").fetchall()
     verdicts = dict(db.sql("select study, beats_baseline from verdicts").fetchall())
     findings = []
     for name, title, status, reason in db.sql("select study, title, status, reason from studies").fetchall():
-        if status == "skipped" or (name,) not in stored:
+        if status == "skipped" or not has_table(db, "page", name):
             continue
         page = replace(RenderedPage.from_rows(db.table(f"{identifier(name)}.page").df()), title=title)
         if status != "done":

@@ -50,8 +50,8 @@ def _reconciliation(db: Connection, project: Project, files: pd.DataFrame) -> li
     chosen = f"Only the years that the settings choose are analysed: {', '.join(map(str, project.years or ()))}."
     return [
         "In each file, received = kept + rejected + filtered + superseded. A rejected row could not be used. "
-        "A filtered row was left out by its source's settings. A superseded row has a later version in another file. "
-        "Where a file has a row for each person, several kept rows make one crash.",
+        "A filtered row was left out by its source's settings. A superseded row has a later version in another file, "
+        "or was merged into another row, as where a file has a row for each person in a crash.",
         Table(by_table, title="By table"),
         Table(files, title="By file", limit=_MOST_FILES),
         Table(years, title="Crashes by year", note=chosen if project.years else "", labels=labels)

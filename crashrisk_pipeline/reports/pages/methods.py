@@ -23,6 +23,8 @@ def methods_page(db: Connection) -> Page:
         formats=dict.fromkeys(["value", "low", "high", "baseline"], ".3f"),
     )
     sections = [Section("How far to trust the models", [_VERDICTS, scores] if len(verdicts) else [])]
+    notes = {"inputs": "Each value is a fingerprint of the table's files and settings. Data quality lists the files."}
     for section, rows in db.table("manifest").df().groupby("section", sort=False):
-        sections.append(Section(str(section).capitalize(), [Table(rows[["name", "value"]], rows=20, limit=5000)]))
+        table = Table(rows[["name", "value"]], note=notes.get(section, ""), rows=20, limit=len(rows))
+        sections.append(Section(section.capitalize(), [table]))
     return Page("Methods", _HEADLINE, sections=sections)

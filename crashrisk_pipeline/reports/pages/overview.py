@@ -25,7 +25,7 @@ _SEVERITY_NAMES = {
 _MIX = {
     "fatal": colours.RISK[4],
     "serious": colours.RISK[2],
-    "other_injury": colours.BLUE,
+    "other_injury": colours.BLUES[2],
     "no_injury": colours.BLUES[1],
     "unknown_severity": colours.GREY,
 }
@@ -61,7 +61,7 @@ def crash_figures(db: Connection) -> KeyFigures:
 def crash_headline(db: Connection) -> str:
     text = f"The files hold {counted(count(db, 'crashes'), 'crash', 'crashes')} ({period(db)})."
     for name, crashes in db.sql("select name, crashes from hotspots order by rank, location_id limit 1").fetchall():
-        text += f" No location has more than {name}, with {crashes:,}."
+        text += f" The location with the most is {name}, with {crashes:,}."
     return text
 
 
@@ -98,7 +98,7 @@ def _trend(db: Connection) -> list[Content]:
     notes = [f"{year}: {note}" for year, note in years["note"].dropna().items() if note]
     years = years.reindex(range(years.index.min(), years.index.max() + 1))
     is_missing, is_partial = years["crashes"].isna(), years["is_partial"].eq(True).fillna(False)
-    remarks = pd.Series("", years.index).mask(is_partial, " (part year)").mask(is_missing, " (no data)")
+    remarks = pd.Series("", years.index).mask(is_partial, " (part\u00a0year)").mask(is_missing, " (no\u00a0data)")
     years = years.assign(label=years.index.astype(str) + remarks, is_partial=is_partial)
     mix = [name for name in _MIX if years[name].sum()]
     note = "A hatched year is only partly covered by the files, so its bar is no sign of a fall." * bool(

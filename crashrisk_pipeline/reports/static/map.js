@@ -86,7 +86,7 @@ function drawMap(plot) {
     const traces = [
       ...BASE_MAP.traces,
       ...(view.heat ? [heatTrace(view.heat, x, y, width)] : []),
-      ...[...view.traces, ...overlay].map((trace) => ({ hoverinfo: "text", zorder: 2, ...trace })),
+      ...[...view.traces, ...overlay].map((trace) => ({ zorder: 2, ...trace })),
     ];
     const hidden = { visible: false, fixedrange: false };
     const layout = {
@@ -98,6 +98,7 @@ function drawMap(plot) {
       images: tiles(x, y, width),
       margin: { l: 0, r: 0, t: 0, b: 0 },
       dragmode: "pan",
+      hoverdistance: 30,
       showlegend: false,
     };
     showScale(figure.querySelector(".scale"), x, y, width);

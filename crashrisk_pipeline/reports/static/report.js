@@ -13,6 +13,7 @@ const AXIS = {
   separatethousands: true,
   title: { standoff: 8, font: { size: 12 } },
   ticklabelstandoff: 4,
+  ticks: "",
 };
 const THEME = {
   layout: {
@@ -32,13 +33,13 @@ const THEME = {
 
 function drawChart(plot) {
   const { data, layout } = dataOf(plot.parentElement);
-  const traces = data.map((trace) => ({ hoverinfo: "text", ...trace }));
-  return Plotly.newPlot(plot, traces, { ...layout, template: THEME }, { displayModeBar: false });
+  Plotly.newPlot(plot, data, { ...layout, template: THEME }, { displayModeBar: false });
 }
 
 // A plot is drawn when it nears the screen or the browser is idle, and again when its width changes.
 const drawnWidths = new WeakMap();
-const isDue = (plot) => plot.checkVisibility() && plot.clientWidth && drawnWidths.get(plot) !== plot.clientWidth;
+const isDue = (plot) =>
+  plot.checkVisibility?.() !== false && plot.clientWidth && drawnWidths.get(plot) !== plot.clientWidth;
 
 function draw(plot) {
   if (!isDue(plot)) return;
@@ -66,6 +67,7 @@ function setUpPlots() {
     resized.observe(plot);
   }
   setTimeout(drawWhenIdle, 500);
+  for (const event of ["toggle", "chosen"]) addEventListener(event, drawWhenIdle, true);
   addEventListener("beforeprint", () => {
     document.body.classList.add("printing"); // gives the charts the paper's width before they are drawn
     all(".plot").forEach(draw);
