@@ -64,6 +64,17 @@ class Locating(Settings):
     snap_m: float = Field(default=50, gt=0)  # how far a crash may lie from a road and take its route and position
 
 
+class Geocoder(Settings):
+    """An outside service for what cannot be located offline. Its key is read from the environment, never from here."""
+
+    provider: Literal["nominatim", "photon", "arcgis", "google", "mapbox"]
+    url: str | None = Field(default=None, pattern=r"^https?://[^@?#\s]+$")  # the user's own server
+    region: str = ""  # added to every query, such as "Leeds, UK"
+    user_agent: str = "crashrisk"
+    delay_s: float = Field(default=0, ge=0)  # between requests; a public service's own minimum always holds
+    minutes: float = Field(default=30, gt=0)  # spent on lookups in one run; the next run goes on
+
+
 class Weather(Settings):
     stations: int = Field(default=3, ge=1)
     within_km: float = Field(default=30, gt=0)
@@ -81,6 +92,7 @@ class Project(Settings):
     workers: int | None = Field(default=None, ge=1)
     dask_scheduler: str | None = None
     locating: Locating = Locating()
+    geocoder: Geocoder | None = None
     weather: Weather = Weather()
     # Validated by their readers: `ingest` knows the source language, and each study its own settings.
     sources: tuple[dict[str, Any], ...] = ()
