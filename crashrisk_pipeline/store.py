@@ -69,7 +69,7 @@ def connect(spill: Path | None = None) -> Connection:
 
 def has_table(db: Connection, name: str, schema: str = "main") -> bool:
     query = "from information_schema.tables where table_schema = ? and table_name = ?"
-    return db.execute(query, [schema, name]).fetchone() is not None
+    return bool(db.execute(query, [schema, name]).fetchall())
 
 
 class Record(BaseModel):

@@ -37,7 +37,8 @@ def refresh(pipeline: Pipeline, instance: dg.DagsterInstance, only: str | None =
     failures = {}
     with pipeline.lock:
         close_killed_runs(instance)
-        note_listing(pipeline.project)
+        if only is None:
+            note_listing(pipeline.project)
         _observe_raw_files(pipeline, instance)
         for stage, steps in groupby(pipeline.steps.values(), key=lambda step: step.group):
             if stage not in STUDIES:

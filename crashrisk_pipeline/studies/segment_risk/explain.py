@@ -21,8 +21,8 @@ def explain(db: Connection, winner: Winner, settings: SegmentSettings) -> Tables
     # Gini and exact SHAP need trees, so they come from the best forest, whichever model won.
     best = db.execute(
         "select cell from leaderboard where cell like '%-random_forest' and rank > 0 order by rank"
-    ).fetchone()
-    (forest,) = experiment.fit(experiment.design.cell(best[0]) if best else cell("none", "random_forest"))
+    ).fetchall()
+    (forest,) = experiment.fit(experiment.design.cell(best[0][0]) if best else cell("none", "random_forest"))
     pushes, _ = explanation.shap_values(forest, explanation.sample(x, SHAP_ROWS))
     by_method = {
         "gini": explanation.impurity_importance(forest),

@@ -81,7 +81,7 @@ _GRADES = f"""
     select section_id, count(*) filter (starts_inside) as grade_change_points,
         weighted_avg(grade, overlap_km) as mean_grade_pct, max(grade) as max_grade_pct,
         max(listed) - min(listed) as grade_range_pct,
-        weighted_avg((grade < 0)::int, overlap_km) filter (is_directed) as downhill_share
+        weighted_avg(if(is_directed, (grade < 0)::int, null), overlap_km) as downhill_share
     from travelled group by section_id"""
 
 _PAVEMENT = """
