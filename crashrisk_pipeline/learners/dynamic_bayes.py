@@ -19,8 +19,11 @@ class DynamicBayesClassifier(TableClassifier):
     """Classifies short sequences. In each time slice one state is the parent of every observed variable.
 
     The state follows a stationary Markov chain and has one value for each class. The class is the state of the latest
-    slice; earlier states are hidden, and learned by expectation-maximisation. Inference is exact, and sums over
-    missing and unseen values. With one slice this is the static network, naive Bayes.
+    slice; earlier states are hidden, and the chain is learned by expectation-maximisation. Inference is exact, and
+    sums over missing and unseen values. With one slice this is the static network, naive Bayes.
+
+    What each state emits is counted in the latest slice, where the state is known. Were that left to EM too, the many
+    hidden states would outvote the known ones, and come to stand for whatever varies most, such as the rush hour.
 
     Parameters
     ----------
@@ -35,7 +38,7 @@ class DynamicBayesClassifier(TableClassifier):
     transition_ : the probability of going from the state of a row to that of a column.
     emissions_ : for each variable, the probability of each level (rows) in each state (columns).
     levels_ : for each variable, its categories or its bins.
-    log_likelihoods_ : the log-likelihood a row before each round, with the prior that `alpha` stands for.
+    log_likelihoods_ : the log-likelihood a row after each round, with the prior that `alpha` stands for.
     """
 
     def __init__(
@@ -56,16 +59,20 @@ class DynamicBayesClassifier(TableClassifier):
         observed = self._observed(columns)
         # States are numbered as `classes_` is, and the table's labels from the rarest class up.
         self._state_of_label = np.searchsorted(self.classes_, self._class_of_label)
-        last_state = np.eye(table.n_classes)[:, self._state_of_label[table.labels]]
+        last_state = np.eye(table.n_classes)[self._state_of_label[table.labels]]
+        seen = observed[-len(last_state) :].T @ (last_state * table.weights[:, None])
+        self.emissions_ = [self._shares(counts, axis=0) for counts in np.split(seen, self._starts[1:-1])]
+        self._learn_chain(*self._evidence(observed, last_state.T), table.weights, table.weights @ last_state)
 
-        # The first guess is that a row was usually in its last state all along.
-        states = np.stack([last_state * table.weights] * self.n_slices)
-        moves = np.diag(states[0].sum(axis=1)) @ (0.8 * np.eye(table.n_classes) + 0.2 / table.n_classes)
+    def _learn_chain(self, evidence: np.ndarray, log_scale: np.ndarray, weights: np.ndarray, first: np.ndarray) -> None:
+        """EM, from the guess that the classes were as common in the first slice, and that states tend to last."""
+        moves = first[:, None] * (0.8 * np.eye(len(first)) + 0.2 / len(first))
         history: list[float] = []
         for _ in range(self.max_iter):
-            self._maximise(observed, states, moves * (self.n_slices > 1))
-            states, moves, log_likelihood = self._expect(observed, last_state, table.weights)
-            history.append((log_likelihood + self._log_prior()) / table.weights.sum())
+            self.initial_, self.transition_ = self._shares(first, axis=0), self._shares(moves, axis=1)
+            first, moves, log_likelihoods = self._expect(evidence, weights)
+            log_prior = self.alpha * (np.log(self.initial_).sum() + np.log(self.transition_).sum())
+            history.append((weights @ (log_likelihoods + log_scale) + log_prior) / weights.sum())
             if len(history) > 1 and history[-1] - history[-2] < self.tol:
                 break
         self.log_likelihoods_, self.n_iter_ = np.array(history), len(history)
@@ -146,28 +153,15 @@ class DynamicBayesClassifier(TableClassifier):
             expected = self.transition_.T @ filtered[time]
         return filtered, likelihood
 
-    def _expect(
-        self, observed: csr_array, last_state: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, float]:
-        """The expected weight of each state and of each move between states, and the log-likelihood."""
-        evidence, log_scale = self._evidence(observed, last_state)
+    def _expect(self, evidence: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The expected weight of each first state and of each move between states, and each row's log-likelihood."""
         filtered, likelihood = self._forward(evidence)
-        backward, moves = np.empty_like(filtered), np.zeros_like(self.transition_)
-        backward[-1] = weights
+        backward, moves = weights, np.zeros_like(self.transition_)
         for time in range(self.n_slices - 1, 0, -1):
-            ahead = evidence[time] * backward[time] / likelihood[time]
+            ahead = evidence[time] * backward / likelihood[time]
             moves += self.transition_ * (filtered[time - 1] @ ahead.T)
-            backward[time - 1] = self.transition_ @ ahead
-        return filtered * backward, moves, weights @ (np.log(likelihood).sum(axis=0) + log_scale)
+            backward = self.transition_ @ ahead
+        return (filtered[0] * backward).sum(axis=1), moves, np.log(likelihood).sum(axis=0)
 
-    def _maximise(self, observed: csr_array, states: np.ndarray, moves: np.ndarray) -> None:
-        def shares(counts: np.ndarray, axis: int) -> np.ndarray:
-            return (counts + self.alpha) / (counts + self.alpha).sum(axis=axis, keepdims=True)
-
-        seen = observed.T @ states.transpose(0, 2, 1).reshape(observed.shape[0], -1)
-        self.emissions_ = [shares(counts, 0) for counts in np.split(seen, self._starts[1:-1])]
-        self.initial_ = shares(states[0].sum(axis=1), 0)
-        self.transition_ = shares(moves, 1)
-
-    def _log_prior(self) -> float:
-        return self.alpha * sum(np.log(table).sum() for table in (self.initial_, self.transition_, *self.emissions_))
+    def _shares(self, counts: np.ndarray, axis: int) -> np.ndarray:
+        return (counts + self.alpha) / (counts + self.alpha).sum(axis=axis, keepdims=True)

@@ -6,7 +6,7 @@ import pytest
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from crashrisk_pipeline.learners.dynamic_bayes import DynamicBayesClassifier
+from crashrisk_pipeline.learners import DynamicBayesClassifier
 
 INITIAL = np.array([0.7, 0.3])
 TRANSITION = np.array([[0.85, 0.15], [0.25, 0.75]])
@@ -45,7 +45,7 @@ def test_inference_and_likelihood_equal_enumeration(slices, classes):
     model = DynamicBayesClassifier(n_slices=slices).fit(x, y)
     joint = np.array([joint_by_enumeration(model, row) for row in x.to_numpy()])
     np.testing.assert_allclose(model.predict_proba(x), joint / joint.sum(axis=1, keepdims=True))
-    prior = sum(np.log(table).sum() for table in [model.initial_, model.transition_, *model.emissions_])
+    prior = np.log(model.initial_).sum() + np.log(model.transition_).sum()
     assert model.log_likelihoods_[-1] * 40 == pytest.approx(np.log(joint[range(40), y]).sum() + prior)
 
 
@@ -53,7 +53,7 @@ def test_inference_and_likelihood_equal_enumeration(slices, classes):
 @pytest.mark.parametrize("seed", range(3))
 def test_no_round_lowers_the_likelihood(alpha, seed):
     model = DynamicBayesClassifier(n_slices=4, alpha=alpha, tol=0).fit(*chains(200, 4, missing=0.3, seed=seed))
-    assert model.n_iter_ > 20
+    assert model.n_iter_ > 10
     assert np.diff(model.log_likelihoods_).min() > -1e-12
 
 
@@ -63,6 +63,15 @@ def test_recovers_the_simulated_parameters_despite_missing_readings():
         [model.initial_, model.transition_, *model.emissions_], [INITIAL, TRANSITION, *EMISSIONS], strict=True
     ):
         np.testing.assert_allclose(found, true, atol=0.02)
+
+
+def test_a_lasting_nuisance_does_not_take_over_the_states():
+    x, y = chains(3000, 5)
+    rng = np.random.default_rng(1)
+    rush_hour = rng.normal(size=len(y))
+    for time in range(5):
+        x.insert(3 * time, f"flow_t{time}", rush_hour + rng.normal(0, 0.1, len(y)))
+    np.testing.assert_allclose(DynamicBayesClassifier(n_slices=5).fit(x, y).transition_, TRANSITION, atol=0.05)
 
 
 def test_one_slice_is_naive_bayes():
