@@ -16,8 +16,7 @@ OURS, STANDARD = "boosted_eb", "spf_eb"
 SHARES = (0.01, 0.05, 0.10)
 VERDICT_SHARE = 0.05
 CURVE_SHARES = np.linspace(0, 0.2, 81)
-RESAMPLES = 2000
-MOST_GROUPS = 1000
+RESAMPLES = 4000
 
 
 def run_backtest(db: Connection, project: Project, settings: ScreeningSettings) -> Tables:
@@ -32,7 +31,7 @@ def run_backtest(db: Connection, project: Project, settings: ScreeningSettings) 
     rankings = _rankings(sites, table)
     estimates = {OURS: table.expected, STANDARD: table.spf_expected}
     results = pd.concat(
-        _judge(rankings, sites.size, crashes).assign(outcome=outcome)
+        judge(rankings, sites.size, crashes).assign(outcome=outcome)
         for outcome, crashes in later.items()
         if crashes.any()
     )
@@ -51,7 +50,7 @@ def run_backtest(db: Connection, project: Project, settings: ScreeningSettings) 
         "verdict": _verdict(results[results.outcome == basis.outcome], sites),
     }
     if sites.are_sections:
-        inside = find_corridors(table, table.expected.to_numpy(), settings.corridor_km, settings.network_share).notna()
+        inside = find_corridors(table, table.expected.to_numpy(), settings).notna()
         shares = [np.average(inside, weights=sites.size), crashes[:-1][inside].sum() / crashes.sum()]
         tables["backtest_corridors"] = pd.DataFrame([shares], columns=["length_share", "captured_share"])
     return {name: rows.reset_index(drop=True).round(8) for name, rows in tables.items()}
@@ -98,32 +97,31 @@ def captured(values: np.ndarray, size: np.ndarray, crashes: np.ndarray, shares: 
     return np.interp(shares, starts, np.r_[0, np.bincount(tier, crashes).cumsum()])
 
 
-def _judge(rankings: dict[str, np.ndarray], size: np.ndarray, crashes: np.ndarray) -> pd.DataFrame:
-    """Every method's catch, and ours less it, with 95% intervals from one bootstrap of the sites."""
-    keys, caught = [], []
+def judge(rankings: dict[str, np.ndarray], size: np.ndarray, crashes: np.ndarray) -> pd.DataFrame:
+    """Every method's catch, and ours less it, with 95% intervals from one Bayesian bootstrap of the later crashes."""
+    listed = {}
     for method, values in rankings.items():
         tier, starts = _tiers(values, size)
         for share in SHARES:
-            keys.append((method, share))
-            caught.append(np.r_[np.clip((share - starts[tier]) / np.diff(starts)[tier], 0, 1) * crashes[:-1], 0])
-    # A row for each site that had a crash, and for each crash elsewhere; of very many, neighbours go together.
-    rows = np.column_stack([*caught, crashes])[:-1][crashes[:-1] > 0]
-    unknown = np.zeros((int(crashes[-1]), rows.shape[1]))
-    unknown[:, -1] = 1
-    rows = np.vstack([rows, unknown])
-    groups = np.add.reduceat(rows, np.arange(0, len(rows), -(-len(rows) // MOST_GROUPS)))
-    draws = np.random.default_rng(0).multinomial(len(groups), np.full(len(groups), 1 / len(groups)), RESAMPLES) @ groups
-    columns = pd.MultiIndex.from_tuples(keys, names=["method", "length_share"])
-    resampled = pd.DataFrame(draws[:, :-1] / draws[:, -1:], columns=columns)
+            listed[method, share] = np.r_[np.clip((share - starts[tier]) / np.diff(starts)[tier], 0, 1), 0]
+    columns = pd.MultiIndex.from_tuples(list(listed), names=["method", "length_share"])
+    # Crashes that the same lists caught are alike, which leaves a few hundred kinds to resample.
+    kinds, kind = np.unique(np.column_stack(list(listed.values()))[crashes > 0], axis=0, return_inverse=True)
+    counts = np.bincount(kind, crashes[crashes > 0])
+    # Two made-up crashes, one caught by our list alone and one by all the others, keep a handful from looking certain.
+    is_ours = columns.get_level_values("method") == OURS
+    weights = np.random.default_rng(0).dirichlet(np.r_[counts, 1, 1], RESAMPLES)
+    resampled = pd.DataFrame(weights @ np.vstack([kinds, is_ours, ~is_ours]), columns=columns)
+    caught = pd.Series(counts @ kinds / counts.sum(), columns)
     leads = resampled.rsub(resampled[OURS], level="length_share")
     return pd.DataFrame(
         {
-            "captured_share": pd.Series(rows.sum(axis=0)[:-1] / crashes.sum(), columns),
-            "low": resampled.quantile(0.025),
-            "high": resampled.quantile(0.975),
+            "captured_share": caught,
+            "low": np.minimum(resampled.quantile(0.025), caught),
+            "high": np.maximum(resampled.quantile(0.975), caught),
             "our_lead_low": leads.quantile(0.025),
             "our_lead_high": leads.quantile(0.975),
-            "later_crashes": int(crashes.sum()),
+            "later_crashes": int(counts.sum()),
         }
     ).reset_index()
 
@@ -137,10 +135,11 @@ def _verdict(results: pd.DataFrame, sites: Sites) -> pd.DataFrame:
     at_share = results[results.length_share == VERDICT_SHARE].set_index("method")
     ours, standard = at_share.loc[OURS], at_share.loc[STANDARD]
     crashes = {"ksi": "KSI crashes", "injury": "injury crashes", "all": "crashes"}[ours.outcome]
+    top = f"{VERDICT_SHARE:.0%} of {'road' if sites.are_sections else 'sites'}"
     verdict = {
         "study": "screening",
         "cell": OURS,
-        "metric": f"share of later {crashes} in the top {VERDICT_SHARE:.0%} of {'road' if sites.are_sections else 'sites'}",
+        "metric": f"share of later {crashes} in the top {top}",
         "value": ours.captured_share,
         "low": ours.low,
         "high": ours.high,

@@ -13,7 +13,7 @@ from crashrisk_pipeline.studies.screening.sites import ROAD, Sites
 
 FOLDS = 5
 FEWEST_CRASHES = 60  # to learn from; with fewer, the first guess stands
-ELASTICITY = 0.7  # of the first guess: places with more crashes have slower traffic, so a smaller share is severe
+ELASTICITY = 0.6  # of the first guess: places with more crashes have slower traffic, so a smaller share is severe
 RIDGE = 100
 CRASHES_A_ROUND = 20  # more crashes bear more rounds of boosting
 MOST_ROUNDS = 80

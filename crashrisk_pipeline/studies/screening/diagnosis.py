@@ -35,7 +35,7 @@ def diagnose(db: Connection, project: Project, settings: ScreeningSettings) -> T
         "site_patterns": _patterns(db),
         "top_site_crashes": db.sql("""
             select rank, site_id, year, crash_id, date, severity, mode, crash_type, light, surface
-            from at_sites semi join top_sites using (site_id) order by rank, year, date, crash_id"""),
+            from at_sites semi join top_sites using (site_id) order by rank, year desc, date desc, crash_id"""),
     }
 
 
@@ -46,7 +46,7 @@ def trend(yearly: pd.DataFrame) -> str:
     usual = np.average(yearly.year, weights=yearly.network_crashes)
     variance = np.average((yearly.year - usual) ** 2, weights=yearly.network_crashes) / yearly.crashes.sum()
     z = (np.average(yearly.year, weights=yearly.crashes) - usual) / np.sqrt(variance)
-    return "steady" if 2 * stats.norm.sf(abs(z)) > SIGNIFICANCE else "rising" if z > 0 else "falling"
+    return "unclear" if 2 * stats.norm.sf(abs(z)) > SIGNIFICANCE else "rising" if z > 0 else "falling"
 
 
 def _patterns(db: Connection) -> pd.DataFrame:

@@ -21,10 +21,13 @@ class Scores:
     cure: pd.DataFrame
 
 
-def score(sites: Sites, settings: ScreeningSettings) -> Scores:
+def score(sites: Sites, settings: ScreeningSettings, among: pd.Series | None = None) -> Scores:
+    """`among` marks the crashes to count, such as pedestrians'. Our estimate still learns from the others."""
+    ours = boosted_estimate(sites if among is None else sites.targeting(among))
+    sites = sites if among is None else sites.keeping(among)
     peers = standard.peer_groups(sites)
     spf, functions = standard.fit_spfs(sites, peers)
-    ours, years, severity = boosted_estimate(sites), sites.table.years.to_numpy(), sites.crashes.severity
+    years, severity = sites.table.years.to_numpy(), sites.crashes.severity
     table = sites.table.loc[:, ~sites.table.columns.str.startswith(ROAD)].assign(
         peer_group=peers,
         crashes=sites.count().astype(int),

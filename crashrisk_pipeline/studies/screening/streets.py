@@ -1,2 +1,78 @@
-def street_sites(db, basis, years):
-    return None
+"""Where there are no routes, streets traced through their crashes stand in for them, so a city has corridors too."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from crashrisk_pipeline.enrich.earth import in_space
+from crashrisk_pipeline.enrich.linear import Network
+from crashrisk_pipeline.store import Connection
+from crashrisk_pipeline.studies.screening.basis import Basis
+from crashrisk_pipeline.studies.screening.sites import Sites, sections, traced
+
+LONGEST_QUIET_KM = 0.5  # locations further apart are on different streets of one name
+
+
+def street_sites(db: Connection, basis: Basis) -> Sites | None:
+    """Sections of street, with `street` and a `landmark`; None unless most mapped crashes name their street.
+
+    A junction belongs to the busiest of its streets. Positions are along a street's main axis, so bends are cut short.
+    """
+    places = db.sql("""
+        with named as (
+            select location_id, unnest([street, cross_street]) as street, unnest([cross_street, street]) as other
+            from screening_crashes where location_id is not null
+        ), counted as (
+            select *, count(*) over (partition by street) as on_street,
+                   count(*) over (partition by location_id, street) / count(*) over (partition by location_id) as share,
+                   count(other) over (partition by location_id, street, other) as with_other
+            from named where street is not null
+        )
+        select location_id, c.street, other as landmark, latitude, longitude
+        from counted c join locations using (location_id) where latitude is not null
+        qualify row_number() over (
+            partition by location_id order by share >= 0.2 desc, on_street desc, c.street, with_other desc, other) = 1
+        order by c.street, location_id""").df()
+    if places.empty:
+        return None
+    db.register("street_places", places.join(_positions(places)))
+    crashes = """(select c.* replace (p.route as route, p.position_km as position_km, null::varchar as direction)
+                  from screening_crashes c join street_places p using (location_id))"""
+    if 2 * len(db.sql(f"from {crashes}")) < len(db.sql("from screening_crashes where latitude is not null")):
+        return None
+    roads = traced(crashes, basis.section_km, LONGEST_QUIET_KM)
+    sites = sections(db, Network(db, basis.section_km, basis.years, roads=roads), crashes)
+    names = db.sql(f"""
+        select route, floor(position_km / {basis.section_km})::bigint as cell, min(street) as street,
+               arg_max(landmark, (crashes, landmark)) as landmark
+        from street_places join (select location_id, count(*) as crashes from screening_crashes group by all)
+            using (location_id)
+        group by all""").df()
+    return replace(sites, table=sites.table.merge(names, how="left", on=["route", "cell"]))
+
+
+def _positions(places: pd.DataFrame) -> pd.DataFrame:
+    km = in_space(places) / 1000
+    apart = np.c_[km, pd.factorize(places.street)[0] * 2 * LONGEST_QUIET_KM]  # a fourth axis keeps streets apart
+    a, b = KDTree(apart).query_pairs(LONGEST_QUIET_KM, output_type="ndarray").T
+    _, route = connected_components(sparse.coo_array((np.ones(len(a)), (a, b)), (len(km),) * 2), directed=False)
+    position = np.zeros(len(km))
+    for rows in pd.Series(route).groupby(route).indices.values():
+        centred = km[rows] - km[rows].mean(axis=0)
+        axis = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
+        along = centred @ axis * np.sign(axis[np.abs(axis).argmax()])
+        position[rows] = along - along.min()
+    return pd.DataFrame({"route": route.astype(str), "position_km": position.round(3)})
+
+
+def corridor_names(table: pd.DataFrame, corridor: pd.Series) -> list[str]:
+    """ "High Street, from Mill Lane to Park Road", as far as crashes name the streets at its ends."""
+    ends = table.groupby(corridor).agg(street=("street", "first"), a=("landmark", "first"), b=("landmark", "last"))
+    return [
+        street if pd.isna(a) else f"{street}, at {a}" if a == b else f"{street}, from {a} to {b}"
+        for street, a, b in ends.itertuples(index=False)
+    ]

@@ -6,7 +6,9 @@ import shapely
 
 from crashrisk_pipeline.enrich.earth import in_space
 from crashrisk_pipeline.enrich.linear import TOLERANCE_KM
-from crashrisk_pipeline.studies.screening.sites import Sites
+from crashrisk_pipeline.studies.screening.settings import ScreeningSettings
+
+_SUMMED = ["length_km", "crashes", "injury_crashes", "ksi_crashes", "fatal_crashes", "observed", "expected"]
 
 
 def _runs(table: pd.DataFrame) -> np.ndarray:
@@ -37,15 +39,15 @@ def worst_window(table: pd.DataFrame, yearly: np.ndarray, width: int) -> pd.Data
     )
 
 
-def find_corridors(table: pd.DataFrame, yearly: np.ndarray, corridor_km: float, share: float) -> pd.Series:
+def find_corridors(table: pd.DataFrame, yearly: np.ndarray, settings: ScreeningSettings) -> pd.Series:
     """Each section's corridor, 1 for the one that expects most; missing off the network.
 
-    The worst windows are taken until they cover `share` of the length, and a gap of one section is closed.
+    The worst windows are taken until they cover `network_share` of the length, and a gap of one section is closed.
     """
-    width = max(1, round(corridor_km / table.length_km.median()))
+    width = max(1, round(settings.corridor_km / table.length_km.median()))
     density = worst_window(table, yearly, width).window_per_km
     covered = table.length_km.groupby(density).sum()[::-1].cumsum()
-    chosen = density >= covered.index[max(1, (covered <= share * table.length_km.sum()).sum()) - 1]
+    chosen = density >= covered.index[max(1, (covered <= settings.network_share * table.length_km.sum()).sum()) - 1]
     run = _runs(table)
     beside = chosen.groupby(run)
     chosen |= beside.shift(1, fill_value=False) & beside.shift(-1, fill_value=False)
@@ -53,15 +55,14 @@ def find_corridors(table: pd.DataFrame, yearly: np.ndarray, corridor_km: float, 
     return corridor.map(pd.Series(yearly).groupby(corridor).sum().rank(method="first", ascending=False)).astype("Int64")
 
 
-def describe_corridors(sites: Sites, counts: pd.DataFrame, corridor: pd.Series) -> pd.DataFrame:
-    """A row a corridor, with the sums of `counts`, and its shares of all sections' length and target crashes."""
-    table, observed = sites.table, pd.Series(sites.count(sites.crashes.is_target))
+def describe_corridors(table: pd.DataFrame, corridor: pd.Series) -> pd.DataFrame:
+    """A row a corridor, with its shares of all the sections' length and of the crashes that they are ranked by."""
     members = table.groupby(corridor.rename("rank"))
     found = members.agg(
-        route=("route", "first"), from_km=("from_km", "min"), to_km=("to_km", "max"), length_km=("length_km", "sum")
-    ).join(counts.groupby(corridor).sum())
+        route=("route", "first"), from_km=("from_km", "min"), to_km=("to_km", "max"), district=("district", "first")
+    ).join(members[_SUMMED].sum())
     found["length_share"] = found.length_km / table.length_km.sum()
-    found["outcome_share"] = observed.groupby(corridor).sum() / max(observed.sum(), 1)
+    found["observed_share"] = found.observed / max(table.observed.sum(), 1)
     found["geometry"] = pd.array([_line(rows) for _, rows in members], dtype="binary[pyarrow]")
     return found.reset_index()
 
