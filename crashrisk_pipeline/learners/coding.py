@@ -14,6 +14,8 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 from sklearn.utils import check_array
 
+from .jit import kernel
+
 Column = np.ndarray | ExtensionArray
 
 
@@ -22,7 +24,7 @@ class Coding:
     """The slots of a training table."""
 
     names: list[Any]
-    values: list[Any]  # for each column, an array of numbers or an Index of categories
+    values: list[np.ndarray]  # for each column, an array of its numbers or categories
     is_numeric: np.ndarray
 
     @cached_property
@@ -97,7 +99,7 @@ def _nullable_as_numbers(column: Column) -> np.ndarray:
 
 def _inferred(column: Column) -> Column:
     """A column of Python objects that are all numbers is numeric."""
-    if column.dtype.name != "object":
+    if column.dtype.type is not np.object_:
         return column
     kind = pd.api.types.infer_dtype(column)
     is_numeric = kind in ("integer", "floating", "mixed-integer-float", "decimal")
@@ -112,11 +114,30 @@ def _rank(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes, values
 
 
-def _factorize(column: Column, name: Any) -> tuple[np.ndarray, Any]:
+def _factorize(column: Column, name: Any) -> tuple[np.ndarray, np.ndarray]:
     """Codes in order of first appearance, -1 for missing, and the values that they stand for."""
     if column.dtype.kind in "mMc":
         raise TypeError(f"Column {name!r} is of type {column.dtype}. Convert it to numbers or categories.")
+    if isinstance(column, pd.Categorical):
+        codes, order = column.codes.astype(np.int32), np.empty(len(column.categories), np.int32)
+        size = _renumber(codes, np.full(len(order), -1, np.int32), order)
+        return codes, np.asarray(column.categories, object)[order[:size]]
     try:
-        return pd.factorize(column)
+        codes, values = pd.factorize(column)
     except TypeError as error:
         raise TypeError(f"Column {name!r}: each value of the X argument must be a string or a number.") from error
+    return codes, np.asarray(values, object)
+
+
+@kernel
+def _renumber(codes: np.ndarray, new_codes: np.ndarray, order: np.ndarray) -> int:
+    """What `pd.factorize` does, in place and without hashing: several times as fast."""
+    size = 0
+    for row in range(len(codes)):
+        if codes[row] >= 0:
+            code = np.uint32(codes[row])
+            if new_codes[code] < 0:
+                new_codes[code], order[size] = size, code
+                size += 1
+            codes[row] = new_codes[code]
+    return size

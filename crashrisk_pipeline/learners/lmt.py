@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .boosting import NUMERIC, Design, boost_tree, score_rows
 from .coding import Column, as_numbers
-from .folds import deal, make_generator
+from .folds import make_seed, training_weights
 from .jit import kernel
 from .readable import TreeClassifier
 from .rules import Condition
@@ -74,8 +74,8 @@ class LogisticModelTree(TreeClassifier):
         if len(candidates) == 1:
             return np.inf
         right = np.zeros(len(candidates))
-        for held_out in deal(table, np.arange(len(table.labels)), FOLDS, make_generator(self.random_state)):
-            if (training := table.weights - held_out).any():
+        for training in training_weights(table, FOLDS, make_seed(self.random_state)):
+            if training.any():
                 _, fold_prices, gains = self._grow(table, design, splitter, training)
                 outlasted = np.searchsorted(candidates, fold_prices)
                 right += np.bincount(outlasted, gains, len(candidates) + 1)[:0:-1].cumsum()[::-1]

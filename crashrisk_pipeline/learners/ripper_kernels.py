@@ -1,53 +1,62 @@
 """RIPPER's inner loops, on a table in which label 1 is the class being described and 0 is every other.
 
-A rule is an array with one line per condition: a column, then the lowest and the highest slot that pass.
+A condition is a column, then the lowest and the highest slot that pass. Sets of rows are bitsets.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from .bitsets import add_if, list_members, pop
+from .folds import draw
 from .jit import helper, kernel
 from .table import Table
 from .tally import Tally, count_rows, slot_between, take_column
 
 
-@kernel
-def conditions_met(slots: np.ndarray, rule: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """How many of the rule's conditions each row meets before it fails one."""
-    met = np.empty(len(rows), np.int64)
-    for i in range(len(rows)):
-        count = 0
-        while count < len(rule) and rule[count, 1] <= slots[rows[i], rule[count, 0]] <= rule[count, 2]:
-            count += 1
-        met[i] = count
-    return met
+class Sample(NamedTuple):
+    rows: np.ndarray  # a bitset
+    weights: np.ndarray  # by row of the table, and meaningless for those not in the set
 
 
 @kernel
-def grow_rule(
-    table: Table, rows: np.ndarray, weights: np.ndarray, min_weight: float, tally: Tally, rule: np.ndarray
-) -> int:
-    """Write into `rule` the conditions with the most FOIL gain, until none gains, and return how many there are.
+def split_rows(
+    table: Table, left: np.ndarray, share: float, seed: np.ndarray, growing: Sample, pruning: Sample
+) -> None:
+    """Put a random share of the rows that are left into `pruning` and the others into `growing`, both empty so far."""
+    rows = np.empty(len(table.labels), np.uint32)
+    drawn = draw(table, rows[: list_members(left, len(left), rows)], share, seed)
+    for i in range(len(drawn)):
+        row = rows[i]
+        pruning.weights[row] = table.weights[row] * drawn[i] / table.copies[row]
+        growing.weights[row] = table.weights[row] - pruning.weights[row]
+        add_if(pruning.rows, row, drawn[i] > 0)
+        add_if(growing.rows, row, drawn[i] < table.copies[row])
 
-    Overwrites `rows` and `weights`.
-    """
+
+@kernel
+def grow_rule(table: Table, sample: Sample, min_weight: float, tally: Tally, rule: np.ndarray) -> int:
+    """Write into `rule` the conditions with the most FOIL gain, until none gains, and return how many there are."""
+    rows, weights = np.empty(len(table.labels), np.uint32), np.empty(len(table.labels), np.float64)
+    size = list_members(sample.rows, len(sample.rows), rows)
     for length in range(len(rule)):
         positives = total = 0.0
-        for i in range(len(rows)):
+        for i in range(size):
+            weights[i] = sample.weights[rows[i]]
             positives += weights[i] * table.labels[rows[i]]
             total += weights[i]
         if positives == total or positives < min_weight:
             return length
-        column, low, high, covered = _best_condition(table, rows, weights, (positives + 1) / (total + 1), tally)
+        column, low, high, covered = _best_condition(table, rows[:size], weights, (positives + 1) / (total + 1), tally)
         if covered == 0 or covered < min_weight:
             return length
         rule[length, 0], rule[length, 1], rule[length, 2] = column, low, high
-        size = 0
-        for i in range(len(rows)):
-            rows[size], weights[size] = rows[i], weights[i]
-            size += (low <= table.slots[rows[i], column]) & (table.slots[rows[i], column] <= high)
-        rows, weights = rows[:size], weights[:size]
+        size, old_size = 0, size
+        for i in range(old_size):
+            slot = table.slots[rows[i], column]
+            rows[np.uint64(size)] = rows[i]
+            size += (low <= slot) & (slot <= high)
     return len(rule)
 
 
@@ -60,29 +69,35 @@ def _best_condition(
     best, best_gain = (0, 0, 0, 0.0), 1e-9
     for column in range(len(table.is_numeric)):
         size = take_column(table, column, rows, tally)
-        first, last = table.starts[column] + 1, table.starts[column + 1] - 1
-        if not table.is_numeric[column]:
-            for i in range(size):
-                gain = _gain_above(best_gain, tally.counts[i, 1], tally.totals[i], precision)
-                if gain:
-                    slot = np.int64(tally.slots[i])
-                    best, best_gain = (column, slot, slot, tally.counts[i, 1]), gain
+        if size < 2 and table.is_numeric[column]:
             continue
-
-        for is_upper in (False, True):
-            positives = total = covered = 0.0
-            edge = -1
-            for step in range(size - 1):
-                i = size - 1 - step if is_upper else step
-                positives += tally.counts[i, 1]
-                total += tally.totals[i]
-                gain = _gain_above(best_gain, positives, total, precision)
-                if gain:
-                    edge, covered, best_gain = i - is_upper, positives, gain
-            if edge >= 0:
-                cut = slot_between(table, np.int64(tally.slots[edge]), np.int64(tally.slots[edge + 1]))
-                best = (column, cut + 1, last, covered) if is_upper else (column, first, cut, covered)
+        i, is_above, covered, best_gain = _best_of_column(size, table.is_numeric[column], precision, best_gain, tally)
+        if covered and table.is_numeric[column]:
+            cut = slot_between(table, column, tally.keys[i], tally.keys[i + 1])
+            first, last = table.starts[column] + 1, table.starts[column + 1] - 1
+            best = (column, cut + 1, last, covered) if is_above else (column, first, cut, covered)
+        elif covered:
+            best = (column, table.starts[column] + tally.keys[i], table.starts[column] + tally.keys[i], covered)
     return best
+
+
+@helper
+def _best_of_column(
+    size: int, is_numeric: bool, precision: float, best_gain: float, tally: Tally
+) -> tuple[int, bool, float, float]:
+    """The value to equal, or to lie up to or above; the positives covered, 0 unless it beats `best_gain`; the gain."""
+    best, is_above, covered = 0, False, 0.0
+    for i in range(size - is_numeric):
+        positives, total = tally.counts[1, i], tally.totals[i]
+        gain = _gain_above(best_gain, positives, total, precision)
+        if gain:
+            best, is_above, covered, best_gain = i, False, positives, gain
+        if is_numeric:
+            positives, total = tally.counts[1, size - 1] - positives, tally.totals[size - 1] - total
+            gain = _gain_above(best_gain, positives, total, precision)
+            if gain:
+                best, is_above, covered, best_gain = i, True, positives, gain
+    return best, is_above, covered, best_gain
 
 
 @helper
@@ -96,40 +111,72 @@ def _gain_above(floor: float, positives: float, total: float, old_precision: flo
 
 
 @kernel
+def weigh(labels: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
+    """The weight of the positive rows in a set, and of them all."""
+    positives = total = 0.0
+    for word in range(len(rows)):
+        bits = rows[word]
+        while bits:
+            row, bits = pop(word, bits)
+            positives += weights[row] * labels[row]
+            total += weights[row]
+    return positives, total
+
+
+@kernel
+def best_length(labels: np.ndarray, sample: Sample, passing: np.ndarray, for_accuracy: bool) -> int:
+    """How many leading conditions do best on the sample, given the rows that pass each. Narrows `sample.rows`.
+
+    They are judged by the accuracy of the whole list or else by their own precision. All stay unless some beat none.
+    """
+    best, best_worth = 0, -np.inf
+    for length in range(len(passing) + 1):
+        for word in range(len(sample.rows) if length else 0):
+            sample.rows[word] &= passing[length - 1, word]
+        right, total = weigh(labels, sample.weights, sample.rows)
+        worth = 2 * right - total if for_accuracy else (right + 1) / (total + 2)
+        if worth > best_worth + 1e-12:
+            best, best_worth = length, worth
+    return best if best else len(passing)
+
+
+@kernel
 def shorten(
-    table: Table, covered: np.ndarray, bounds: np.ndarray, rule_bits: np.ndarray, n_fixed: int, is_kept: np.ndarray
+    table: Table,
+    class_sizes: tuple[float, float],
+    covered: np.ndarray,
+    rule_bits: np.ndarray,
+    n_fixed: int,
+    is_kept: np.ndarray,
 ) -> float:
     """Drop, last first, each rule after the first `n_fixed` that does not pay its way. Returns the description length.
 
-    Rule `r` costs `rule_bits[r]` and covers the rows `covered[bounds[r]:bounds[r + 1]]`.
+    `class_sizes` is what `weigh` says of the whole table, and `covered` has each rule's rows.
     """
-    times_covered = np.empty(len(table.labels), np.uint32)
-    positives = total = 0.0
-    for row in range(len(table.labels)):
-        times_covered[row] = 0
-        positives += table.weights[row] * table.labels[row]
-        total += table.weights[row]
-    hits = coverage = theory_bits = 0.0
-    for i in range(len(covered)):
-        weight = table.weights[covered[i]] * (times_covered[covered[i]] == 0)
-        hits += weight * table.labels[covered[i]]
-        coverage += weight
-        times_covered[covered[i]] += 1
+    positives, total = class_sizes
+    n_rules, n_words = covered.shape
+    earlier, later = np.empty((n_rules + 1, n_words), np.uint64), np.empty(n_words, np.uint64)
+    for word in range(n_words):
+        earlier[0, word] = later[word] = 0
+    for rule in range(n_rules):
+        for word in range(n_words):
+            earlier[rule + 1, word] = earlier[rule, word] | covered[rule, word]
+    hits, coverage = weigh(table.labels, table.weights, earlier[n_rules])
 
-    bits = _exception_bits(hits, coverage, positives, total)
-    for rule in range(len(rule_bits) - 1, n_fixed - 1, -1):
-        own_hits = own_coverage = 0.0
-        for i in range(bounds[rule], bounds[rule + 1]):
-            weight = table.weights[covered[i]] * (times_covered[covered[i]] == 1)
-            own_hits += weight * table.labels[covered[i]]
-            own_coverage += weight
-        without = _exception_bits(hits - own_hits, coverage - own_coverage, positives, total)
-        if without <= bits + rule_bits[rule] or own_hits <= own_coverage / 2:
-            is_kept[rule], bits, hits, coverage = False, without, hits - own_hits, coverage - own_coverage
-            for i in range(bounds[rule], bounds[rule + 1]):
-                times_covered[covered[i]] -= 1
-    for rule in range(len(rule_bits)):
-        theory_bits += rule_bits[rule] * is_kept[rule]
+    bits, theory_bits = _exception_bits(hits, coverage, positives, total), 0.0
+    for rule in range(n_rules - 1, -1, -1):
+        if rule >= n_fixed:
+            own = earlier[rule + 1]  # no longer needed
+            for word in range(n_words):
+                own[word] = covered[rule, word] & ~(earlier[rule, word] | later[word])
+            own_hits, own_coverage = weigh(table.labels, table.weights, own)
+            without = _exception_bits(hits - own_hits, coverage - own_coverage, positives, total)
+            if without <= bits + rule_bits[rule] or own_hits <= own_coverage / 2:
+                is_kept[rule], bits, hits, coverage = False, without, hits - own_hits, coverage - own_coverage
+                continue
+        theory_bits += rule_bits[rule]
+        for word in range(n_words):
+            later[word] |= covered[rule, word]
     return bits + theory_bits
 
 

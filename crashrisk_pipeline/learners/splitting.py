@@ -16,7 +16,7 @@ LEAF = -1
 TINY = 1e-6  # sums of fractional weights that differ by less are equal
 
 SPLIT = np.dtype([("gain", float), ("ratio", float), ("low", np.int64), ("high", np.int64)])
-"""A column's best split. The gain is negative if it has none; a numeric one cuts between slots `low` and `high`."""
+"""A column's best split. The gain is negative if it has none; a numeric one cuts between keys `low` and `high`."""
 
 
 class Splitter(NamedTuple):
@@ -26,16 +26,17 @@ class Splitter(NamedTuple):
     sets_average: np.ndarray  # by column
     tally: Tally
     splits: np.ndarray  # by column
-    known: np.ndarray  # class counts of the rows that have a value
-    below: np.ndarray  # and of those below a threshold
+    chi_squared: np.ndarray  # by threshold
+    n_log_n: np.ndarray  # for whole numbers, which most counts are
 
 
 def make_splitter(table: Table, min_leaf: float) -> Splitter:
     # Columns like identifiers have huge gains, which would put the average out of every other column's reach.
     is_ordinary = table.is_numeric | (np.diff(table.starts) - 2 < 0.3 * table.weights.sum())
     sets_average = is_ordinary if is_ordinary.any() else ~is_ordinary
-    splits = np.zeros(len(is_ordinary), SPLIT)
-    return Splitter(float(min_leaf), sets_average, make_tally(table), splits, *np.zeros((2, table.n_classes)))
+    tally, whole = make_tally(table), np.arange(min(table.weights.sum() + 1, 2**20))
+    splits, n_log_n = np.zeros(len(is_ordinary), SPLIT), whole * np.log2(np.maximum(whole, 1))
+    return Splitter(float(min_leaf), sets_average, tally, splits, np.empty_like(tally.totals), n_log_n)
 
 
 @helper
@@ -64,81 +65,85 @@ def choose_split(
             best, best_ratio = column, split.ratio
     if best == LEAF or not table.is_numeric[best]:
         return best, 0
-    return best, slot_between(table, splitter.splits[best].low, splitter.splits[best].high)
+    return best, slot_between(table, best, splitter.splits[best].low, splitter.splits[best].high)
 
 
 @helper
 def _rate_branches(size: int, total: float, splitter: Splitter, split: np.record) -> None:
     """Rate one branch for each value. At least two must be large enough."""
-    tally = splitter.tally
-    n_large = 0
+    counts, totals, logs = splitter.tally.counts, splitter.tally.totals, splitter.n_log_n
+    n_large, n_known = 0, 0.0
     for i in range(size):
-        n_large += tally.totals[i] >= splitter.min_leaf - TINY
+        n_large += totals[i] >= splitter.min_leaf - TINY
+        n_known += totals[i]
     if n_large < 2:
         return
-    n_known, gain = _sum_known(size, splitter)
-    split_information = _n_log_n(total) - _n_log_n(total - n_known)
+    branches = 0.0
     for i in range(size):
-        term = _n_log_n(tally.totals[i])
-        split_information -= term
-        gain -= term
-        for label in range(len(splitter.known)):
-            gain += _n_log_n(tally.counts[i, label])
+        branches += _n_log_n(totals[i], logs)
+    gain = _n_log_n(n_known, logs) - branches
+    for label in range(len(counts)):
+        in_class = 0.0
+        for i in range(size):
+            in_class += counts[label, i]
+            gain += _n_log_n(counts[label, i], logs)
+        gain -= _n_log_n(in_class, logs)
     split.gain = gain if gain > 0 else 0.0
-    split.ratio = split.gain / split_information
+    split.ratio = split.gain / (_n_log_n(total, logs) - _n_log_n(total - n_known, logs) - branches)
 
 
 @helper
 def _rate_thresholds(size: int, total: float, splitter: Splitter, split: np.record) -> None:
     """Rate the threshold with the most gain, less the bits that it takes to say which threshold it is."""
-    tally, known, below = splitter.tally, splitter.known, splitter.below
-    n_known, information = _sum_known(size, splitter)
-    min_side = max(splitter.min_leaf, min(25.0, 0.1 * n_known / len(known))) - TINY
-    n_below, n_thresholds = 0.0, 0
-    for i in range(size - 1):
-        n_below += tally.totals[i]
-        n_thresholds += min_side <= n_below <= n_known - min_side
-    if n_thresholds == 0:
+    counts, totals, logs = splitter.tally.counts, splitter.tally.totals, splitter.n_log_n
+    n_known, last = totals[size - 1], np.uint64(size - 1)
+    min_side = max(splitter.min_leaf, min(25.0, 0.1 * n_known / len(counts))) - TINY
+    first, end = 0, size - 1
+    while first < end and totals[first] < min_side:
+        first += 1
+    while first < end and n_known - totals[end - 1] < min_side:
+        end -= 1
+    if first == end:
         return
 
-    charge = math.log2(n_thresholds)
-    best_gain, n_below = charge, 0.0
-    for label in range(len(known)):
-        below[label] = 0
-    for i in range(size - 1):
-        n_below += tally.totals[i]
-        n_above, share, deviation = n_known - n_below, n_below / n_known, 0.0
-        for label in range(len(known)):
-            below[label] += tally.counts[i, label]
-            excess = below[label] - share * known[label]
-            deviation += excess * excess / (known[label] + 1e-300)
-        # Chi-squared is at least the gain in nats and needs no logarithm, so it rules most thresholds out cheaply.
-        if n_below < min_side or n_above < min_side or deviation < best_gain * math.log(2) * share * (1 - share):
+    information = _n_log_n(n_known, logs)
+    for label in range(len(counts)):
+        information -= _n_log_n(counts[label, last], logs)
+    best_gain = charge = math.log2(end - first)
+    _fill_chi_squared(size - 1, splitter.tally, splitter.chi_squared)
+    for i in range(np.uint64(first), np.uint64(end)):
+        # Chi-squared is at least the gain in nats and far cheaper, so it rules most thresholds out.
+        if splitter.chi_squared[i] < best_gain * math.log(2):
             continue
-        sides = _n_log_n(n_below) + _n_log_n(n_above)
+        sides = _n_log_n(totals[i], logs) + _n_log_n(n_known - totals[i], logs)
         gain = information - sides
-        for label in range(len(known)):
-            gain += _n_log_n(below[label]) + _n_log_n(known[label] - below[label])
+        for label in range(len(counts)):
+            gain += _n_log_n(counts[label, i], logs) + _n_log_n(counts[label, last] - counts[label, i], logs)
         if gain > best_gain + TINY:
             best_gain, split.gain = gain, gain - charge
-            split.ratio = split.gain / (_n_log_n(total) - _n_log_n(total - n_known) - sides)
-            split.low, split.high = tally.slots[i], tally.slots[i + 1]
+            split.ratio = split.gain / (_n_log_n(total, logs) - _n_log_n(total - n_known, logs) - sides)
+            split.low, split.high = splitter.tally.keys[i], splitter.tally.keys[np.int64(i) + 1]
 
 
 @helper
-def _sum_known(size: int, splitter: Splitter) -> tuple[float, float]:
-    """Fill `splitter.known`, and return its total and its information."""
-    total = information = 0.0
-    for label in range(len(splitter.known)):
-        count = 0.0
-        for i in range(size):
-            count += splitter.tally.counts[i, label]
-        splitter.known[label] = count
-        total += count
-        information -= _n_log_n(count)
-    return total, information + _n_log_n(total)
+def _fill_chi_squared(last: int, tally: Tally, chi_squared: np.ndarray) -> None:
+    """Pearson's statistic for each threshold."""
+    n_known = tally.totals[last]
+    for i in range(last):
+        chi_squared[i] = 0
+    for label in range(len(tally.counts)):
+        share = tally.counts[label, last] / n_known
+        scale = n_known / share
+        for i in range(last if share else 0):
+            excess = tally.counts[label, i] - share * tally.totals[i]
+            chi_squared[i] += excess * excess * scale
+    for i in range(last):
+        chi_squared[i] /= tally.totals[i] * (n_known - tally.totals[i])
 
 
 @helper
-def _n_log_n(n: float) -> float:
+def _n_log_n(n: float, of_whole_numbers: np.ndarray) -> float:
+    whole = np.int64(n)
+    if whole == n and whole < len(of_whole_numbers):
+        return of_whole_numbers[np.uint64(whole)]
     return n * math.log2(n) if n > TINY else 0.0

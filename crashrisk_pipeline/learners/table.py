@@ -9,6 +9,8 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from .coding import Coding, learn_coding, read_columns
 from .jit import kernel
 
+MAX_COPIES = 200_000  # in all; beyond it, sample weights count as fewer and heavier copies
+
 
 class Table(NamedTuple):
     slots: np.ndarray  # rows by columns; see coding.py
@@ -39,10 +41,10 @@ def build_table(X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Codin
     by_weight = np.argsort(np.bincount(labels, weights, len(classes)), kind="stable")
     labels = np.argsort(by_weight).astype(np.uint32)[labels]
     coding, slots = learn_coding(names, columns)
-    hashes = _hash_rows(slots, labels)
-    slots, labels, places = _fold_rows(slots, labels, hashes, np.argsort(hashes))
-    copies = np.bincount(places, weights if (weights == weights.round()).all() else None).astype(np.int64)
-    weights = np.bincount(places, weights)
+    slots, labels, places = _fold_rows(slots, labels)
+    is_counts = (weights == weights.round()).all()
+    copies = np.bincount(places, np.ceil(weights / max(1, weights.sum() / MAX_COPIES)) if is_counts else None)
+    weights, copies = np.bincount(places, weights), copies.astype(np.int64)
     table = Table(slots, coding.starts, coding.is_numeric, coding.numbers, labels, weights, copies, len(classes))
     return table, coding, classes[by_weight]
 
@@ -73,38 +75,46 @@ def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weights * np.count_nonzero(weights) if np.isclose(weights.sum(), 1) else weights
 
 
-@kernel
-def _hash_rows(columns: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    hashes = np.empty(len(labels), np.uint64)
-    for row in range(len(labels)):
-        hashes[row] = np.uint64(labels[row]) << np.uint64(32)
-    for column in range(len(columns)):
-        for row in range(len(labels)):
-            mixed = (hashes[row] ^ columns[column, row]) * np.uint64(0x9E3779B97F4A7C15)
-            hashes[row] = mixed ^ (mixed >> np.uint64(29))
-    return hashes
-
-
-@kernel
-def _fold_rows(
-    columns: np.ndarray, labels: np.ndarray, hashes: np.ndarray, order: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _fold_rows(columns: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct rows, their labels, and the place among them of each original row.
 
     They come in order of their hashes, so that a row of weight two and two equal rows give one and the same table.
     """
-    slots = np.empty((len(labels), len(columns)), np.uint32)
-    new_labels, places = np.empty(len(labels), np.uint32), np.empty(len(labels), np.int64)
+    hashes, places = labels.astype(np.uint64) << 32, np.empty(len(labels), np.uint32)
+    _hash_rows(columns, hashes)
+    size = _place_rows(columns, labels, hashes, np.argsort(hashes), places)
+    slots, new_labels = np.empty((size, len(columns)), np.uint32), np.empty(size, np.uint32)
+    _move_rows(columns, places, slots)
+    new_labels[places] = labels
+    return slots, new_labels, places
+
+
+@kernel
+def _hash_rows(columns: np.ndarray, hashes: np.ndarray) -> None:
+    for column in range(len(columns)):
+        for row in range(len(hashes)):
+            mixed = (hashes[row] ^ columns[column, row]) * np.uint64(0x9E3779B97F4A7C15)
+            hashes[row] = mixed ^ (mixed >> np.uint64(29))
+
+
+@kernel
+def _place_rows(
+    columns: np.ndarray, labels: np.ndarray, hashes: np.ndarray, order: np.ndarray, places: np.ndarray
+) -> int:
     size = 0
     for i in range(len(order)):
-        row = order[i]
-        new_labels[size] = labels[row]
-        for column in range(len(columns)):
-            slots[size, column] = columns[column, row]
-        is_repeat = i > 0 and hashes[row] == hashes[order[i - 1]] and labels[row] == new_labels[size - 1]
-        if is_repeat:
-            for column in range(len(columns)):
-                is_repeat &= slots[size, column] == slots[size - 1, column]
+        row, previous = order[i], order[i - 1]
+        is_repeat = i > 0 and hashes[row] == hashes[previous] and labels[row] == labels[previous]
+        for column in range(len(columns) if is_repeat else 0):
+            is_repeat &= columns[column, row] == columns[column, previous]
         size += not is_repeat
         places[row] = size - 1
-    return slots[:size], new_labels[:size], places
+    return size
+
+
+@kernel
+def _move_rows(columns: np.ndarray, places: np.ndarray, slots: np.ndarray) -> None:
+    for row in range(len(places)):
+        place = places[row]
+        for column in range(len(columns)):
+            slots[place, column] = columns[column, row]

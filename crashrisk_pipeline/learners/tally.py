@@ -6,8 +6,8 @@ One pass counts every column. Each column's counts are then taken out in order o
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from .bitsets import add_if, list_members
 from .jit import helper
 from .table import Table
 
@@ -15,20 +15,20 @@ from .table import Table
 class Tally(NamedTuple):
     """Working space, reused from one set of rows to the next."""
 
-    by_slot: np.ndarray  # slots by classes; all zero between uses
-    marks: np.ndarray  # a bit for each slot of a column; all zero between uses
-    slots: np.ndarray  # the values of the column last taken out,
-    counts: np.ndarray  # their class counts
-    totals: np.ndarray  # and the sums of those
+    by_slot: np.ndarray  # classes by slots; all zero between uses
+    marks: np.ndarray  # a bitset of a column's keys; empty between uses
+    keys: np.ndarray  # the values of the column last taken out, as places in it
+    counts: np.ndarray  # classes by values; for a numeric column, of the rows up to and including each value
+    totals: np.ndarray  # the same, of all classes together
 
 
 def make_tally(table: Table) -> Tally:
     width = np.diff(table.starts).max()
     return Tally(
-        np.zeros((table.starts[-1], table.n_classes)),
+        np.zeros((table.n_classes, table.starts[-1])),
         np.zeros(width // 64 + 1, np.uint64),
         np.empty(width, np.uint32),
-        np.empty((width, table.n_classes)),
+        np.empty((table.n_classes, width)),
         np.empty(width),
     )
 
@@ -40,51 +40,52 @@ def count_rows(table: Table, rows: np.ndarray, weights: np.ndarray, tally: Tally
         row, weight = rows[i], weights[i]
         label = table.labels[row]
         for column in range(table.slots.shape[1]):
-            tally.by_slot[table.slots[row, column], label] += weight
+            tally.by_slot[label, table.slots[row, column]] += weight
 
 
 @helper
 def take_column(table: Table, column: int, rows: np.ndarray, tally: Tally) -> int:
     """Move the counts of the values that occur, bar "missing", to `tally.counts`. Returns how many there are."""
+    first, carried = np.uint64(table.starts[column]), np.float64(table.is_numeric[column])
+    size = _list_keys(table, column, rows, tally)
     for label in range(table.n_classes):
-        tally.by_slot[table.starts[column], label] = 0
-    size = 0
-    for i in range(_list_candidates(table, column, rows, tally)):
-        slot, total = tally.slots[i], 0.0
-        for label in range(table.n_classes):
-            tally.counts[size, label] = tally.by_slot[slot, label]
-            total += tally.by_slot[slot, label]
-            tally.by_slot[slot, label] = 0
-        tally.slots[size], tally.totals[size] = slot, total
-        size += total > 0
+        tally.by_slot[label, first] = running = 0.0
+        for i in range(size):
+            count = tally.by_slot[label, first + tally.keys[i]]
+            tally.by_slot[label, first + tally.keys[i]] = 0
+            running += count
+            tally.counts[label, i] = running if carried else count
+            tally.totals[i] = tally.counts[label, i] + (tally.totals[i] if label else 0.0)
     return size
 
 
 @helper
-def _list_candidates(table: Table, column: int, rows: np.ndarray, tally: Tally) -> int:
-    """List in order the slots that may occur: all of them, or for a few rows of a wide column only the rows' own."""
+def _list_keys(table: Table, column: int, rows: np.ndarray, tally: Tally) -> int:
+    """List in order the values that occur: by looking at each slot, or at each row if rows are much fewer."""
     first, width = table.starts[column], table.starts[column + 1] - table.starts[column]
-    if width < 16 + 2 * len(rows):
-        for i in range(width - 2):
-            tally.slots[i] = first + 1 + i
-        return width - 2
+    if width < 16 + len(rows):
+        size = 0
+        for key in range(1, width - 1):
+            total = 0.0
+            for label in range(table.n_classes):
+                total += tally.by_slot[label, np.uint64(first + key)]
+            tally.keys[np.uint64(size)] = key
+            size += total > 0
+        return size
 
     for i in range(len(rows)):
-        code = table.slots[rows[i], column] - first
-        tally.marks[code >> 6] |= np.uint64(code > 0) << np.uint64(code & 63)
-    size = 0
+        key = table.slots[rows[i], column] - first
+        add_if(tally.marks, key, key > 0)
+    size = list_members(tally.marks, width // 64 + 1, tally.keys)
     for word in range(width // 64 + 1):
-        bits, tally.marks[word] = tally.marks[word], 0
-        while bits:
-            tally.slots[size] = first + 64 * word + np.int64(trailing_zeros(bits))
-            size += 1
-            bits &= bits - np.uint64(1)
+        tally.marks[word] = 0
     return size
 
 
 @helper
-def slot_between(table: Table, low: int, high: int) -> int:
+def slot_between(table: Table, column: int, low_key: int, high_key: int) -> int:
     """Where to cut between two numbers: at the largest training value that does not pass their midpoint."""
+    low, high = table.starts[column] + low_key, table.starts[column] + high_key
     midpoint = table.numbers[low] / 2 + table.numbers[high] / 2
     while high - low > 1:
         middle = (low + high) // 2
