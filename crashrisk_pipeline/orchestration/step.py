@@ -50,7 +50,8 @@ class Step:
 
     @property
     def code_version(self) -> str:
-        return digest([_source_digest(name) for name in ("schema.py", *self.code)], library_versions())
+        draws = "reports" in self.code
+        return digest([_source_digest(name, draws) for name in ("schema.py", *self.code)], library_versions())
 
 
 def study_of(asset: str) -> str | None:
@@ -59,10 +60,12 @@ def study_of(asset: str) -> str | None:
 
 
 @cache
-def _source_digest(name: str) -> str:
+def _source_digest(name: str, with_pages: bool) -> str:
+    """A study's `page*.py` files only draw its results, so a change to them refits nothing."""
     path = PACKAGE / name
     files = [path] if path.is_file() else sorted(path.rglob("*.*"))
-    return digest([file_digest(file) for file in files if "__pycache__" not in file.parts and file.is_file()])
+    sources = [file for file in files if file.is_file() and "__pycache__" not in file.parts]
+    return digest([file_digest(file) for file in sources if with_pages or not file.name.startswith("page")])
 
 
 @cache

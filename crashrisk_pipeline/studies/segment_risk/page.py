@@ -7,7 +7,7 @@ from crashrisk_pipeline.config import Project
 from crashrisk_pipeline.modelling.resampling import RESAMPLERS
 from crashrisk_pipeline.store import Connection
 from crashrisk_pipeline.studies import trust
-from crashrisk_pipeline.studies.segment_risk import factors
+from crashrisk_pipeline.studies.segment_risk import page_factors as factors
 from crashrisk_pipeline.studies.segment_risk.settings import LEVELS, SegmentSettings
 
 TITLE = "Risky road sections"
@@ -150,11 +150,11 @@ def _inputs(db: Connection, units: pd.DataFrame, settings: SegmentSettings) -> l
     counts = db.sql(
         """
         select split_part(cell, '-', 1) as resampler, label as level, round(avg(rows)) as units
-        from class_counts join classes using (target) group by all
-        order by list_position($order, resampler), level""",
-        params={"order": list(RESAMPLERS)},
+        from class_counts join classes using (target) group by all""",
     ).df()
-    counts["resampler"] = [RESAMPLERS[name].label for name in counts["resampler"]]
+    names = {key: resampler.label for key, resampler in RESAMPLERS.items()}
+    counts["resampler"] = pd.Categorical(counts["resampler"].map(names), list(names.values()))
+    counts = counts.sort_values(["resampler", "level"])
     named = "join features a on a.feature = t.feature join features b on b.feature = t.{}"
     correlations = db.sql(f"""
         select a.label as feature, b.label as other, correlation from correlations t {named.format("other")}
