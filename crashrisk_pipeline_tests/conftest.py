@@ -49,3 +49,38 @@ def browser():
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"])
+
+
+@pytest.fixture(scope="session")
+def demo_project(tmp_path_factory):
+    """Write the simulated region, with more settings at the end of its `crashrisk.toml`."""
+    from crashrisk_pipeline.simulate import write_demo
+
+    def make(more_toml=""):
+        folder = tmp_path_factory.mktemp("demo")
+        write_demo(folder)
+        settings = folder / "crashrisk.toml"
+        settings.write_text(f"workers = 1\n{settings.read_text(encoding='utf-8')}\n{more_toml}", encoding="utf-8")
+        return load_project(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def run_study():
+    """Build a study as far as one of its steps, without Dagster, and return a database of the tables so far."""
+    from crashrisk_pipeline.orchestration.pipeline import Pipeline
+
+    def run(project, name, until="page"):
+        pipeline, database, last = Pipeline(project), connect(), f"{name}/{until}"
+        needed = {last}
+        for step in reversed(pipeline.steps.values()):
+            needed |= set(step.deps) if step.name in needed else set()
+        for step in pipeline.steps.values():
+            if step.name in needed:
+                pipeline.build(step)
+                pipeline.store.attach(database, list(pipeline.records(step.name).values()))
+        assert (skipped := pipeline.store.record(last).skipped) is None, skipped
+        return database
+
+    return run
