@@ -5,23 +5,24 @@ from typing import Any
 
 from crashrisk_pipeline.ingest.ledger import Ledger
 from crashrisk_pipeline.ingest.parse import FILTERED
-from crashrisk_pipeline.schema import MODE, SEVERITY
+from crashrisk_pipeline.schema import MODE, SEVERITY, Column
 from crashrisk_pipeline.store import identifier, literal
 
 # Files of these tables often hold different quantities of one key, so a blank does not replace a value.
 _MERGED = ("readings", "weather", "detectors")
 
 
-def _agree(key: tuple[str, ...], left: str, right: str) -> str:
-    return " and ".join(f"{left}.{name} is not distinct from {right}.{name}" for name in key)
+def _rank(column: Column, value: str) -> str:
+    """The schema lists severities from the worst, and road users from the most vulnerable."""
+    words = ", ".join(map(literal, column.values))
+    return f"coalesce(list_position([{words}], {value}), case when {value} is null then 99 else 98 end)"
 
 
 def combined(ledger: Ledger, name: str) -> str:
     """SQL for a column's one value over several rows of a file: the worst, the sum, or else the first."""
     for column in (SEVERITY, MODE):
         if name == column.name:
-            rank = f"coalesce(list_position([{', '.join(map(literal, column.values))}], {name}), 99)"
-            return f"arg_min({name}, ({rank}, _line))"
+            return f"arg_min({name}, ({_rank(column, name)}::bigint << 40) + _line)"
     if name in ("killed", "injured"):
         summed = ledger.parts_where(lambda source: name in source.add_up)
         return f"(case when list_contains({summed}::int[], _part) then sum({name}) else max({name}) end)::integer"
@@ -56,29 +57,36 @@ def supersede(ledger: Ledger) -> None:
         return
     if table in _MERGED:
         latest = [name if name in key else f"arg_max({name}, _at) as {name}" for name in ledger.columns]
-        last = f"""select (max(_at) >> 40)::integer as _part, max(_at) & ((1::bigint << 40) - 1) as _line, {", ".join(latest)}
+        last = f"""select (max(_at) >> 40)::integer as _part, max(_at) & ((1::bigint << 40) - 1) as _line,
+                {", ".join(latest)}
             from (select *, (_part::bigint << 40) + _line as _at from ({shared})) group by {same}"""
     else:
         last = f"from ({shared}) qualify _part = max(_part) over (partition by {same})"
     ledger.replace(f"({alone}) union all by name ({last})")
 
 
+def _filled(name: str) -> str:
+    if name == MODE.name:
+        return f"case when {_rank(MODE, 'given.mode')} < {_rank(MODE, 'main.mode')} then given.mode else main.mode end"
+    return f"coalesce(main.{name}, given.{name})"
+
+
 def fill(ledger: Ledger) -> None:
     """Fill blanks from the sources that have `fills`. Their rows count as superseded, or filtered if nothing agrees."""
     for source in {id(file.source): file.source for file, _ in ledger.parts if file.source.fills}.values():
-        key, parts = source.fills, ledger.parts_where(source.__eq__)
+        key, parts = ", ".join(source.fills), ledger.parts_where(source.__eq__)
         offered = {name for part in parts for name in ledger.parts[part][1].columns}
         offered |= {identifier(each.name) for part in parts for each in ledger.parts[part][1].attributes}
-        names = [name for name in ledger.columns if name in offered - set(key)]
-        given, agree = ledger.kept_in(parts), _agree(key, "main", "given")
-        ledger.drop(
-            f"select *, '{FILTERED}' as _verdict from ({given}) given anti join ({ledger.rows}) main on {agree}"
-        )
+        names = [name for name in ledger.columns if name in offered - set(source.fills)]
+        given = ledger.kept_in(parts)
+        agree = " and ".join(f"main.{name} = given.{name}" for name in source.fills)
+        idle = f"({given}) given anti join ({ledger.rows}) main on {agree}"
+        ledger.drop(f"select *, '{FILTERED}' as _verdict from {idle}")
         if names:
             ledger.replace(
-                f"""select main.* replace ({", ".join(f"coalesce(main.{name}, given.{name}) as {name}" for name in names)})
+                f"""select main.* replace ({", ".join(f"{_filled(name)} as {name}" for name in names)})
                 from ({ledger.rows}) main left join (
-                    select {", ".join(key)}, {", ".join(f"{combined(ledger, name)} as {name}" for name in names)}
-                    from ({given}) group by _part, {", ".join(key)}
-                    qualify _part = max(_part) over (partition by {", ".join(key)})) given on {agree}"""
+                    select {key}, {", ".join(f"{combined(ledger, name)} as {name}" for name in names)}
+                    from ({given}) group by _part, {key} qualify _part = max(_part) over (partition by {key})
+                ) given on {agree}"""
             )

@@ -78,9 +78,12 @@ def _sort_out(project: Project, group: list[Source], label: str) -> tuple[list[R
         for path in _candidates(project, source):
             name = _name(project, path)
             seen.add(name)
+            if source.named and not any(fnmatch.fnmatch(path.name.lower(), each.lower()) for each in source.named):
+                continue
             lacking = _lacking(path, name, stamp(path), settings) if source.match else []
             if not lacking:
-                if not any(file.path == path and file.source.table == source.table for file in taken):
+                use = (path, source.table, source.fills)
+                if not any((file.path, file.source.table, file.source.fills) == use for file in taken):
                     taken.append(RawFile(path, name, source, source.preset or label))
             elif len(lacking) < len(source.match) / 2:
                 near_misses.setdefault(name, lacking)

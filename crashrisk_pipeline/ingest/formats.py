@@ -139,10 +139,11 @@ def _workbook(path: Path, file: IO[bytes], prefix: str = "") -> list[Grid]:
     if zipfile.is_zipfile(file):
         check_unpacked_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()), MAX_WORKBOOK)
     file.seek(0)
-    book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(file)
 
     def rows(sheet: str, _delimiter: str) -> Rows:
-        for line, cells in enumerate(book.get_sheet_by_name(sheet).to_python(skip_empty_area=False), 1):
+        table = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
+        for line, cells in enumerate(table, 1):
             yield line, [_text_of(cell) for cell in cells]
 
     return [Grid(path, prefix + sheet, partial(rows, sheet)) for sheet in book.sheet_names]

@@ -42,6 +42,12 @@ class Ledger:
             where _verdict not in ('{KEPT}', '{FILTERED}')"""
         )
 
+    @property
+    def accounted(self) -> list[int]:
+        """A file that both gives rows and fills them is counted once."""
+        giving = {parsed.name for file, parsed in self.parts if not file.source.fills}
+        return [n for n, (file, parsed) in enumerate(self.parts) if not file.source.fills or parsed.name not in giving]
+
     def _name(self, stem: str) -> str:
         return f"_{stem}_{uuid.uuid4().hex[:8]}"
 

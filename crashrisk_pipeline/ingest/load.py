@@ -30,7 +30,8 @@ def _files(ledger: Ledger) -> Relation:
     dropped = f"select _part, count(*) from {ledger.dropped} where _verdict {{}} '{FILTERED}' group by all"
     rejected, filtered = (dict(db.sql(dropped.format(test)).fetchall()) for test in ("<>", "="))
     rows = []
-    for part, (_, parsed) in enumerate(ledger.parts):
+    for part in ledger.accounted:
+        parsed = ledger.parts[part][1]
         counts = kept.get(part, 0), rejected.get(part, 0), filtered.get(part, 0) + parsed.filtered
         rows.append((parsed.name, parsed.received, *counts, parsed.received - sum(counts)))
     return _relation(
@@ -50,7 +51,8 @@ def _account(ledger: Ledger, unread: list[str]) -> dict[str, Relation]:
         "files": _files(ledger),
         "rejected": db.sql(
             f"""select [{", ".join(map(literal, names))}][_part + 1]::varchar as file, _line as line, _verdict as reason
-            from {ledger.dropped} where _verdict <> '{FILTERED}' order by _part, _line"""
+            from {ledger.dropped} where _verdict <> '{FILTERED}' and list_contains({ledger.accounted}::int[], _part)
+            order by _part, _line"""
         ),
         "notes": _relation(db, notes, file=_TEXT, column=_TEXT, problem=_TEXT, rows=_COUNT, example=_TEXT),
         "attributes": _relation(db, attributes, name=_TEXT, label=_TEXT, is_numeric=_FLAG, is_outcome=_FLAG),

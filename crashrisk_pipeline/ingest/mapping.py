@@ -8,14 +8,14 @@ from crashrisk_pipeline.config import suggest
 from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.ingest.expressions import parse_expression
 from crashrisk_pipeline.ingest.sheets import Sheet, fold
-from crashrisk_pipeline.ingest.source import FILE_NAME, Origin, Source, inputs_of
+from crashrisk_pipeline.ingest.source import Origin, Source, inputs_of
 from crashrisk_pipeline.schema import TABLES, Column
 from crashrisk_pipeline.store import identifier, literal
 
 _BLANKS = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan")
-COORDINATES = ("latitude", "longitude", "x", "y")  # -1 is a longitude, whatever it means in other columns
+DEGREES = ("latitude", "longitude")  # -1 is a longitude, whatever it means in other columns
 _ADDED_LATER = ("location_id", "located_by", "rain_hour_mm", "rain_day_mm")
-_EITHER = {"year": ("year", "date"), "weather": ("date", "end_utc")}
+_EITHER = {"year": ("year", "date"), "time": ("date",), "weather": ("date", "end_utc")}
 
 
 @dataclass(frozen=True)
@@ -109,13 +109,11 @@ class Mapping:
         positions = self.sheet.positions(name, self.source.aliases)
         if len(positions) > 1 and not self.source.preset:
             raise UserError(f"{self.sheet.name} has {len(positions)} columns named '{name}'. Rename all but one.")
-        if name == FILE_NAME:
-            text = literal(self.sheet.grid.path.name)
-        elif positions:
+        if positions and name not in ("_file", "_folder"):
             self.positions.add(positions[0])
             text = f"c{positions[0]}"
         else:
-            text = literal(self.sheet.constants.get(fold(name), ""))
+            text = literal(self.sheet.constant(name) or "")
         self._cells.setdefault(identifier(name).lower(), text)
         return identifier(name).lower()
 
@@ -132,14 +130,15 @@ class Mapping:
         elif reads and not any(map(self._has, reads)):
             return
         if origin.sql:
-            text = f"nullif(trim({self._expression(origin.sql)}::varchar), '')"
+            text = f"{self._expression(origin.sql)}::varchar"
+            text = _unless(text, [""]) if column is None or column.type == "VARCHAR" else text
         elif origin.value is not None:
             text = literal(origin.value)
         else:
             joiner = {"time": ":", "address": " "}.get(name, "-")
             parts = ", ".join(map(self._cell, reads))
             text = parts if len(reads) == 1 else f"nullif(concat_ws('{joiner}', {parts}), '')"
-        text = _unless(text, origin.missing + (() if name in COORDINATES else source.missing))
+        text = _unless(text, origin.missing + (() if name in DEGREES else source.missing))
         own_name = name.removeprefix("reported ")
         codes = next((words for known, words in source.codes.items() if fold(known) == fold(own_name)), {})
         theirs = name if origin.sql or not reads else ", ".join(reads)

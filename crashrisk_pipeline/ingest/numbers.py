@@ -1,7 +1,7 @@
 """Numbers, whether their decimal mark is a point or a comma."""
 
 from crashrisk_pipeline.errors import UserError
-from crashrisk_pipeline.ingest.mapping import COORDINATES, Mapping
+from crashrisk_pipeline.ingest.mapping import DEGREES, Mapping
 from crashrisk_pipeline.store import Connection, literal
 
 MOSTLY = 0.9  # the share of its values that makes an attribute a number
@@ -32,14 +32,23 @@ def decimal_marks(db: Connection, mapping: Mapping, numbers: list[int]) -> dict[
     marks = {}
     for n, (_, _, doubtful, _) in rows.items():
         mapped, candidates = mapping.columns[n], shown[n] or set().union(*shown.values())
-        if len(candidates) == 1 and mapped.column.name not in COORDINATES[:2]:
+        if len(candidates) == 1:
             marks[n] = candidates.pop()
-        elif doubtful and (candidates or "," in doubtful) and mapped.column.name not in COORDINATES[:2]:
+        elif doubtful and (candidates or "," in doubtful) and mapped.column.name not in DEGREES:
             raise UserError(
                 f"{mapping.sheet.name}: '{doubtful}' in '{mapped.theirs}' may have decimals or thousands. "
                 'Give its source decimal = "," or decimal = ".".'
             )
     return marks
+
+
+def degrees(text: str) -> str:
+    """SQL for a coordinate, which may also be written as 24°09'32"N."""
+    pattern = literal(r"""^(-?)(\d+) ?[°º] ?(?:([\d.]+) ?['′] ?(?:([\d.]+) ?(?:["″]|'')?)?)? ?([NSEW]?)$""")
+    sign, whole, minutes, seconds, side = (f"regexp_extract({text}, {pattern}, {group})" for group in range(1, 6))
+    fraction = f"coalesce(try_cast({minutes} as double), 0) / 60 + coalesce(try_cast({seconds} as double), 0) / 3600"
+    size = f"round(try_cast({whole} as double) + {fraction}, 8)"
+    return f"coalesce({number(text, None)}, {size} * if({sign} = '-' or {side} in ('S', 'W'), -1, 1))"
 
 
 def number(text: str, mark: str | None) -> str:

@@ -156,7 +156,8 @@ def _parse_scan(db: Connection, mapping: Mapping, scan: Scan, project_zone: str,
 def _parse_sheet(mapping: Mapping, project_zone: str, scratch: Path, target: Path) -> Parsed:
     sheet = mapping.sheet
     with connect(scratch) as db:
-        db.execute(moments.MACROS)
+        # DuckDB would turn a long IN list into a join, which shuffles the rows that lines are counted by.
+        db.execute(f"set disabled_optimizers = 'in_clause'; {moments.MACROS}")
         crs = None if sheet.grid.is_in_degrees else mapping.source.crs
         define_geometry_functions(db, crs, sheet.name)
         if scan := direct_scan(sheet, scratch):

@@ -4,18 +4,19 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
 from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.ingest.formats import MAX_COLUMNS, Grid, Rows, explaining, grids_of
-from crashrisk_pipeline.ingest.source import FILE_NAME, Reading
+from crashrisk_pipeline.ingest.source import Reading
 
 _DELIMITERS = ",;\t|"
 _ROWS_SEARCHED = 50
 
 
+@lru_cache(maxsize=2**14)
 def fold(name: str) -> str:
     """A column's name without regard to case, padding, or space against underscore."""
     return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").replace("\ufeff", "").casefold().split())
@@ -30,7 +31,7 @@ class Sheet:
     delimiter: str
     header: tuple[str, ...]
     first_line: int  # no data lies above it
-    constants: Mapping[str, str]  # columns with one value, by folded name: the preamble's, and the file's name
+    constants: Mapping[str, str]  # from the preamble, by folded name
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -45,7 +46,12 @@ class Sheet:
         return next(filter(None, (self._positions.get(fold(spelling)) for spelling in (name, *others))), [])
 
     def has(self, name: str, aliases: Mapping[str, Collection[str]]) -> bool:
-        return bool(self.positions(name, aliases)) or name == FILE_NAME or fold(name) in self.constants
+        return bool(self.positions(name, aliases)) or self.constant(name) is not None
+
+    def constant(self, name: str) -> str | None:
+        """The value of a column that is no part of the header, and the same in every row."""
+        own = {"_file": self.grid.path.name, "_folder": self.grid.path.parent.name}
+        return own.get(name, self.constants.get(fold(name)))
 
     def rows(self) -> Rows:
         return ((line, cells) for line, cells in self.grid.rows(self.delimiter) if line >= self.first_line)

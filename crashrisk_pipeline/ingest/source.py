@@ -10,8 +10,6 @@ from crashrisk_pipeline.ingest.expressions import parse_expression
 from crashrisk_pipeline.ingest.units import conversion, us_unit
 from crashrisk_pipeline.schema import DATE, TABLES, TIME, Column, Table
 
-FILE_NAME = "_file"  # a column that every file has
-
 
 def _check_expression(text: str) -> str:
     parse_expression(text)
@@ -79,14 +77,15 @@ class Source(Reading):
     table: str
     files: Words
     ignore: Words = ()
+    named: Words = ()  # only files with such a name are read
     match: Words = ()  # only files with all these columns are read
-    aliases: dict[str, Words] = {}  # other spellings of a header
-    columns: dict[str, Origin] = {}
+    aliases: dict[str, Words] = Field(default={})  # other spellings of a header
+    columns: dict[str, Origin] = Field(default={})
     optional: Words = ()  # columns and attributes that some files lack
     attributes: Words = ()
     outcomes: Words = ()  # attributes known only after the crash
     categories: Words = ()  # attributes whose numbers are codes
-    codes: dict[str, dict[str, Words]] = {}
+    codes: dict[str, dict[str, Words]] = Field(default={})
     missing: Words = ()
     units: Literal["metric", "us"] | dict[str, str] = "metric"
     date_format: str | None = None

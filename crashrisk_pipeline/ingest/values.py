@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from crashrisk_pipeline.ingest import moments
-from crashrisk_pipeline.ingest.mapping import Mapped, Mapping
-from crashrisk_pipeline.ingest.numbers import decimal_marks, number
+from crashrisk_pipeline.ingest.mapping import DEGREES, Mapped, Mapping
+from crashrisk_pipeline.ingest.numbers import decimal_marks, degrees, number
 from crashrisk_pipeline.ingest.units import conversion
 from crashrisk_pipeline.store import Connection, literal
 
@@ -45,7 +45,8 @@ def _number(n: int, mapped: Mapped, mark: str | None, unit: str | None) -> Value
     column, text = mapped.column, f"t{n}"
     if mapped.codes:
         text = f"coalesce({_decoded(text, mapped.codes, ())}, {text})"
-    read = conversion(column.name, unit).format(number(text, mark)) if unit else number(text, mark)
+    read = degrees(text) if column.name in DEGREES else number(text, mark)
+    read = conversion(column.name, unit).format(read) if unit else read
     check, problem = f"isfinite(r{n})", "is not a whole number" if column.type == "INTEGER" else "is not a number"
     if column.bounds:
         low, high = column.bounds
