@@ -55,6 +55,23 @@ def ui(
     serve(load_project(folder), host, port)
 
 
+@app.command()
+def predict(
+    folder: Folder,
+    study: Annotated[str, typer.Argument(help="The study whose chosen model does the scoring.")],
+    file: Annotated[Path, typer.Argument(help="The rows to score: CSV, a workbook, Parquet or a GIS layer.")],
+    output: Annotated[Path | None, typer.Option(help="A CSV file to write, in place of standard output.")] = None,
+) -> None:
+    """Score new rows: a planned road, a new site inventory, the latest detector readings."""
+    from crashrisk_pipeline.config import load_project
+
+    project = load_project(folder)
+
+    from crashrisk_pipeline.orchestration.predict import predict_to_csv
+
+    predict_to_csv(project, study, file, output)
+
+
 def main() -> None:
     try:
         app()

@@ -11,6 +11,7 @@ import duckdb
 import pandas as pd
 
 from crashrisk_pipeline.errors import UserError
+from crashrisk_pipeline.ingest import moments
 from crashrisk_pipeline.ingest.formats import explaining
 from crashrisk_pipeline.ingest.mapping import Mapping
 from crashrisk_pipeline.ingest.scan import careful_scan
@@ -26,7 +27,7 @@ _FLAGS = {"1": ("true", "yes", "y"), "0": ("false", "no", "n")}
 
 @dataclass(frozen=True)
 class Wanted:
-    column: Column  # a DOUBLE, a BOOLEAN (read as 1 or 0), or text, whose `values` are found whatever their case
+    column: Column  # a BOOLEAN is read as 1 or 0, and the `values` of text are found whatever their case
     headings: Lookup[str, float]  # what a file may call it, each with the factor from its unit to ours
 
 
@@ -59,7 +60,7 @@ def _find(sheet: Sheet, wanted: Wanted, sources: Sequence[Source]) -> _Found | N
     for heading, factor in wanted.headings.items():
         if sheet.has(heading, {}):
             origin = Origin(column=(heading,), missing=tuple(word for source in sources for word in source.missing))
-            return _Found(column, origin, _codes(column, sources), f"{{}} * {factor}::double")
+            return _Found(column, origin, _codes(column, sources), "{}" if factor == 1 else f"{{}} * {factor}::double")
     return None
 
 
@@ -85,10 +86,13 @@ def _best_sheet(path: Path, wanted: Sequence[Wanted], sources: Sequence[Source])
 
 def _mapping(sheet: Sheet, found: list[_Found], sources: Sequence[Source]) -> Mapping:
     """Each column is mapped as an attribute of a site, the one table that requires nothing."""
+    # Mapping joins the parts of a column that is called `time` with colons.
+    names = ["time" if each.column.type == "TIME" else f"wanted{n}" for n, each in enumerate(found)]
     source = Source(
         table="sites",
         files=(),
-        columns={f"wanted{n}": each.origin.model_copy(update={"label": "-"}) for n, each in enumerate(found)},
+        columns={name: each.origin.model_copy(update={"label": name}) for name, each in zip(names, found, strict=True)},
+        date_format=next((source.date_format for source in sources if source.date_format), None),
         aliases={name: spellings for source in sources for name, spellings in source.aliases.items()},
         decimal=next((source.decimal for source in sources if source.decimal), None) if sheet.grid.text else None,
     )
@@ -138,6 +142,7 @@ def read_new_rows(path: Path, wanted: Sequence[Wanted], sources: Sequence[Source
         scan = careful_scan(sheet, list(range(len(sheet.header))), Path(scratch))
         mapping = _mapping(sheet, found, sources)
         try:
+            db.execute(moments.MACROS)
             db.execute(f"create view texts as {mapping.texts(scan.sql)}")
             typed = _typed(db, mapping, found)
         except (duckdb.ProgrammingError, duckdb.DataError) as error:  # from a source's `sql`

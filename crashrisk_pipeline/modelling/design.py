@@ -13,7 +13,9 @@ from crashrisk_pipeline.modelling.metrics import Metric
 ALL = "all"  # the subset of every row, and the selection of every feature
 FINAL = -1  # the split whose training rows are all the rows
 
-Encoding = Literal["none", "scaled", "rates"]
+Encoding = Literal[
+    "none", "scaled", "rates", "marked"
+]  # marked: scaled, with a flag beside each number that has blanks
 
 
 @dataclass(frozen=True)

@@ -38,11 +38,15 @@ def permutation_importance(experiment: Experiment, cell: Cell, metric: Metric, s
         test = sample(x.iloc[experiment.test_rows(split, cell.subset)], MAX_SHUFFLED_ROWS)
         training = (cell, *experiment.training(cell, split), len(experiment.dataset.classes))
         tasks.append((training, test, y[test.index], metric))
-    return pd.concat(fan_out(_shuffling_losses, tasks), axis=1).fillna(0).mean(axis=1)
+    return pd.concat(fan_out(_fit_and_shuffle, tasks), axis=1).fillna(0).mean(axis=1)
 
 
-def _shuffling_losses(training: tuple, x: pd.DataFrame, y: np.ndarray, metric: Metric) -> pd.Series:
-    fitted, random = fit_cell(*training), np.random.default_rng(0)
+def _fit_and_shuffle(training: tuple, x: pd.DataFrame, y: np.ndarray, metric: Metric) -> pd.Series:
+    return shuffling_losses(fit_cell(*training), x, y, metric)
+
+
+def shuffling_losses(fitted: Fitted, x: pd.DataFrame, y: np.ndarray, metric: Metric) -> pd.Series:
+    random = np.random.default_rng(0)
     intact = metric(y, fitted.predict(x))
     copies = x.iloc[np.tile(np.arange(len(x)), SHUFFLES)]
     losses = {}

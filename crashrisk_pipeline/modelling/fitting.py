@@ -44,7 +44,11 @@ class Training:
         if x.columns.empty:
             raise NotApplicableError("Feature reduction left nothing.")
         self.features, self.n_classes = list(x.columns), n_classes
-        self.encoder = None if cell.encoding == "none" else Encoder(cell.encoding == "rates", not n_classes)
+        self.encoder = (
+            None
+            if cell.encoding == "none"
+            else Encoder(cell.encoding == "rates", not n_classes, cell.encoding == "marked")
+        )
         self.x: Any = self.encoder.fit_transform(x, y) if self.encoder else x
         self.y = y
         self.notes: list[str] = []

@@ -1,5 +1,6 @@
 """The chosen cell, refitted on the stored dataset: the store keeps rows and never a pickled model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,10 +42,13 @@ class Winner:
         """The probability of the most serious class, or the quantity."""
         return self.predict(x)[:, -1]
 
-    def reasons(self, x: pd.DataFrame) -> pd.Series:
-        """For each row, the features that most raise its risk, with their values."""
-        lifts = contributions(self.risk, x, self.training)
-        labels, values = self.experiment.dataset.labels, x[lifts.columns].to_numpy(dtype=object)
+    def reasons(
+        self, x: pd.DataFrame, shown: pd.DataFrame | None = None, labels: Mapping[str, str] | None = None
+    ) -> pd.Series:
+        """For each row, the features of `shown` (by default `x`) that most raise its risk, with their values there."""
+        shown, labels = x if shown is None else shown, labels or self.experiment.dataset.labels
+        lifts = contributions(self.risk, x, self.training.filter(list(shown)))
+        values = shown[lifts.columns].to_numpy(dtype=object)
         leading = np.argsort(-lifts.to_numpy(), axis=1, kind="stable")[:, :REASONS]
         return pd.Series(
             [
@@ -56,14 +60,14 @@ class Winner:
         )
 
     def outside_training(self, x: pd.DataFrame) -> pd.Series:
-        """For each row, the features whose values lie beyond any that the model has seen."""
+        """For each row, the features whose values lie beyond any that the model has seen, as a blank may."""
         outside = pd.DataFrame(
             {
                 name: ~x[name].isin(seen.unique()) if seen.dtype == "category" else ~x[name].between(*_range(seen))
                 for name, seen in self.training.items()
             }
         )
-        outside &= x[outside.columns].notna()
+        outside &= x[outside.columns].notna() | self.training.notna().all()
         return pd.Series(["; ".join(outside.columns[row]) for row in outside.to_numpy()], index=x.index, dtype="str")
 
 
