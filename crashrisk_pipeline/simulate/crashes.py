@@ -116,7 +116,7 @@ def crash_records(crashes: pd.DataFrame, parties: pd.DataFrame, rng: np.random.G
 
     vulnerable = ["On foot", "Bicycle", "Motorcycle"]
     at = crashes["at"].dt
-    daylight_h = 12 - 4.3 * np.cos(2 * np.pi * (at.dayofyear + 10) / 365)
+    daylight_h = 12 - 4.3 * np.cos(2 * np.pi * (at.day_of_year + 10) / 365)
     hours_of_sun_left = daylight_h / 2 - (at.hour + at.minute / 60 - 12.5).abs()
     records = pd.DataFrame(
         {

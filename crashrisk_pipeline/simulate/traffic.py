@@ -62,14 +62,14 @@ def simulate_readings(
         return sides + rng.normal(0, own, sides.shape)
 
     demand = TRAFFIC_BY_HOUR[crashes["at"].dt.hour][crash] * rng.uniform(0.9, 1.1, (count, len(WEEKS), 1, 1))
-    speed = 106 - 9 * demand - effects.PRECURSOR_SPEED_DROP_KMH * queue * is_downstream - 55 * is_jammed + noise(8, 4)
+    speed = 106 - 9 * demand - effects.PRECURSOR_SPEED_DROP_KMH * queue * is_downstream - 55 * is_jammed + noise(5, 9)
     occupancy = 6 + 4 * demand + effects.PRECURSOR_OCCUPANCY_RISE_PCT * queue * ~is_downstream + 25 * is_jammed
     columns = {
         "detector_id": _detector_id(direction, number),
         "start_time": start,
         "speed_kmh": speed.clip(5).round(1),
         "flow": (LANES * (20 + 70 * demand) + noise(10, 8)).clip(0).astype(int),
-        "occupancy_pct": (occupancy + noise(2, 1)).clip(0.1).round(1),
+        "occupancy_pct": (occupancy + noise(1.1, 2)).clip(0.1).round(1),
         "observed_pct": np.where(rng.random(speed.shape) < 0.02, 0, 100),
         "week": np.abs(week),
     }

@@ -35,7 +35,7 @@ def station_records(hours: pd.DataFrame, rng: np.random.Generator) -> tuple[pd.D
         place = {"station": station, "latitude": latitude, "longitude": longitude}
         gauge = hours.assign(rain_mm=(hours["rain_mm"] * rng.uniform(0.7, 1.3, len(hours))).round(1))
         days = gauge.groupby(gauge["start"].dt.normalize()).agg({"rain_mm": "sum", "sky": "first"})
-        season = -np.cos(2 * np.pi * (days.index.dayofyear.to_numpy() - 20) / 365)
+        season = -np.cos(2 * np.pi * (days.index.day_of_year.to_numpy() - 20) / 365)
         days["temperature_c"] = 10 + 7 * season + rng.normal(0, 2.5, len(days))
         daily.append(days.round(1).reset_index(names="date").assign(**place))
         is_working = rng.random(len(gauge)) > 0.005

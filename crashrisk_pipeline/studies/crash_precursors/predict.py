@@ -45,8 +45,7 @@ def predict(db: Connection, project: Project, settings: PrecursorSettings, winne
         }
     )
     sites = db.sql(f"""
-        select site_id, route, direction, from_km, to_km,
-            make_timestamp((slot + 1) * {variables.SLOT_S * 10**6}::bigint) as readings_end
+        select site_id, route, direction, from_km, to_km, {variables.SLOT_END} as readings_end
         from detector_sites join latest using (site_id) order by route, direction, from_km""").df()
     sites["risk_from"] = sites["readings_end"] + timedelta(minutes=settings.lead_min)
     sites = sites.join(scores, on="site_id").fillna({"reasons": "Too few readings"})

@@ -5,7 +5,13 @@ import pandas as pd
 from crashrisk_pipeline.errors import MissingInputsError
 from crashrisk_pipeline.store import Connection, literal
 from crashrisk_pipeline.studies.crash_precursors.settings import PrecursorSettings
-from crashrisk_pipeline.studies.crash_precursors.variables import SLOT_S, SLOTS_A_DAY, complete_windows, define_measured
+from crashrisk_pipeline.studies.crash_precursors.variables import (
+    SLOT_END,
+    SLOT_S,
+    SLOTS_A_DAY,
+    complete_windows,
+    define_measured,
+)
 
 # Why a crash is lost, in the order in which the steps are taken.
 LOSSES = {
@@ -76,22 +82,21 @@ def _find_sites(db: Connection, settings: PrecursorSettings) -> None:
 
 
 def _find_events(db: Connection, settings: PrecursorSettings) -> None:
-    """Every crash and incident, and the macro `is_near(event, place)`. An unknown direction is near both."""
+    """Every crash and incident, timed in seconds from 1970. One without a direction is near both carriageways."""
     db.execute(f"""
         create temp table events as
         select row_number() over (order by second, year, crash_id) as event_id, *,
-            second + 60 * (coalesce(duration_min, 0) + {settings.clear_min}) as clear_second
+            second + (60 * (coalesce(duration_min, 0) + {settings.clear_min}))::bigint as clear_second
         from (
-            select year, crash_id, route, direction, position_km, epoch(date + time) as second from crashes
+            select year, crash_id, route, direction, position_km, epoch_ms(date + time) // 1000 as second from crashes
             union all by name
-            select route, direction, position_km, epoch(date + time) as second, duration_min from incidents
+            select route, direction, position_km, epoch_ms(date + time) // 1000 as second, duration_min from incidents
         )
         where route in (select route from detectors) and position_km is not null;
 
         -- A row for each day that an event touches, so that joins in time are on equality and stay linear.
         create temp table event_days as
-        select *, unnest(range((second // 86400)::int - 1, (clear_second // 86400)::int + 2)) as day
-        from (select * replace (floor(second)::bigint as second, ceil(clear_second)::bigint as clear_second) from events);
+        select *, unnest(range(second // 86400 - 1, clear_second // 86400 + 1)) as day from events;
 
         create temp macro is_near(a, b, km) as
             coalesce(a.direction = b.direction, true) and abs(a.position_km - b.position_km) <= km + 1e-6;
@@ -107,7 +112,7 @@ def _find_cases(db: Connection, settings: PrecursorSettings, timezone: str) -> N
                 is_near(crash, other, {settings.repeat_km})
                     and crash.second - other.second <= 60 * {settings.repeat_min} as is_same
             from events as crash
-            join event_days as other on other.route = crash.route and other.day = floor(crash.second / 86400)
+            join event_days as other on other.route = crash.route and other.day = crash.second // 86400
             where crash.crash_id is not null and other.event_id < crash.event_id and (is_same or (
                 is_near(crash, other, {settings.nearby_km})
                 and other.second < crash.second and crash.second < other.clear_second
@@ -121,13 +126,13 @@ def _find_cases(db: Connection, settings: PrecursorSettings, timezone: str) -> N
                 along(position_km, direction) as along_km
             from events left join history using (event_id) where crash_id is not null
         )
-        select timed.*, site_id, event_id as window_id, floor(second / 86400)::int as day,
-            floor((second - 60 * {settings.lead_min}) / {SLOT_S})::int - 1 as slot
+        select timed.*, site_id, event_id as window_id, second // 86400 as day,
+            ((second - 60 * {settings.lead_min}) // {SLOT_S})::int - 1 as slot
         from timed left join detector_sites as site on site.route = timed.route and site.direction = timed.direction
             and timed.along_km >= site.along_km and timed.along_km < site.along_end_km;
 
         -- Local times cannot be put in order across the hour that repeats.
-        create temp macro utc(second) as epoch(timezone({literal(timezone)}, make_timestamp((second * 1e6)::bigint)));
+        create temp macro utc(second) as epoch(timezone({literal(timezone)}, make_timestamp_ms(second * 1000)));
         create temp macro is_clock_steady(second) as utc(second + 3600) - utc(second - 7200) = 10800;
 
         create temp table crash_fates as
@@ -179,8 +184,8 @@ def _draw_controls(db: Connection, settings: PrecursorSettings) -> None:
         create temp table samples as
         select row_number() over (order by event_id, target desc, slot) as window_id,
             year || ':' || crash_id as group_id, target, year, crash_id, site_id, slot,
-            make_timestamp((second * 1e6)::bigint) as local_time,
-            make_timestamp((slot + 1) * {SLOT_S * 10**6}::bigint) as readings_end
+            make_timestamp_ms(second * 1000) as local_time,
+            {SLOT_END} as readings_end
         from (
             select *, 1 as target from cases semi join controls using (event_id)
             union all by name

@@ -10,6 +10,7 @@ from crashrisk_pipeline.studies.crash_precursors.settings import PrecursorSettin
 
 SLOT_S = 300  # a slot is a five-minute interval, numbered from 1970 in local time
 SLOTS_A_DAY = 288
+SLOT_END = f"make_timestamp_ms((slot::bigint + 1) * {SLOT_S} * 1000)"
 SLICES = (1, 2, 3, 4, 5)  # counted back from the crash. Slice 0 may hold the crash itself, and is never read
 PLACES = ("u2", "u1", "d1", "d2")  # a site's detectors, in the order in which traffic passes them
 MEASURES = {"speed": "_kmh", "flow": "", "occupancy": "_pct"}  # and their units
