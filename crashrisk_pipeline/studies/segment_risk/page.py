@@ -45,6 +45,7 @@ def page(db: Connection, project: Project, settings: SegmentSettings) -> r.Page:
                 ]
             ),
             trust.trust(db),
+            _hit_rates(db),
         ],
         [
             r.Section("Where", [_definition(db, shown, settings), *_where(sections, riskiest, units)]),
@@ -57,6 +58,17 @@ def page(db: Connection, project: Project, settings: SegmentSettings) -> r.Page:
 
 def _columns(rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return rows[names].dropna(axis=1, how="all")
+
+
+def _hit_rates(db: Connection) -> str | None:
+    means = dict(db.sql("select l.metric, mean from leaderboard l join verdict using (cell)").fetchall())
+    found, right = means["recall_L3"], means["precision_L3"]
+    if pd.isna(found) or pd.isna(right):
+        return None
+    return (
+        f"From how they are built, it finds {found:.0%} of the sections at the top risk level (L3) in each weather, "
+        f"and {right:.0%} of those that it names really are."
+    )
 
 
 def _definition(db: Connection, shown: r.Units, settings: SegmentSettings) -> str:

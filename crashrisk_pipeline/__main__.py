@@ -1,0 +1,3 @@
+from crashrisk_pipeline.cli import main
+
+main()
