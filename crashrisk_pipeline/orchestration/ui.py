@@ -8,12 +8,15 @@ from crashrisk_pipeline.config import Project
 from crashrisk_pipeline.orchestration.build import build_definitions
 from crashrisk_pipeline.orchestration.instance import dagster_home
 
+WORKSPACE = "load_from: [{python_module: {module_name: crashrisk_pipeline.definitions, location_name: crashrisk}}]"
+
 
 def serve(project: Project, host: str, port: int) -> None:
     build_definitions(project.folder)  # a mistake in the settings is one line here, and a stack trace in the UI
     home = dagster_home(project)
     os.environ.update(DAGSTER_HOME=str(home), CRASHRISK_PROJECT=str(project.folder))
     os.chdir(home)
+    (home / "workspace.yaml").write_text(WORKSPACE, encoding="utf-8")
     # In this process, so that a service manager's stop signal reaches Dagster, which stops its children.
-    sys.argv = ["dagster", "dev", "-m", "crashrisk_pipeline.definitions", "--host", host, "--port", str(port)]
+    sys.argv = ["dagster", "dev", "-w", "workspace.yaml", "--host", host, "--port", str(port)]
     runpy.run_module("dagster", run_name="__main__")

@@ -33,7 +33,7 @@ def test_the_cascade_asks_l1_or_not_and_only_then_l2_or_l3():
 
 @pytest.fixture
 def corridor(make_project):
-    """12 km, twice as busy in its second half. January's 1st to 10th are rainy, 11th to 30th dry, the rest unrecorded."""
+    """12 km, twice as busy in its second half. Ten days of January are rainy, twenty dry, and the rest unrecorded."""
 
     def make(settings="", directed=False):
         days = {"rainy": "2020-01-05", "dry": "2020-01-20", "unrecorded": "2020-07-01"}
@@ -119,7 +119,7 @@ def test_crashes_scattered_at_random_give_no_skill_and_the_page_says_so_first(ma
     sources = "".join(f'[[sources]]\ntable = "{Path(name).stem}"\nfiles = "raw/{name}"\n' for name in files)
     db = run_study(make_project(f"workers = 1\n{sources}{SMALL_GRID}", files), "segment_risk")
     assert not db.table("verdict").df()["beats_baseline"].item()
-    assert db.table("page").df()["headline"][0].startswith("The model does not beat the baseline")
+    assert db.table("page").df()["html"][0].startswith("The model does not beat the baseline")
 
 
 def test_washington(real_data, tmp_path, run_study):
