@@ -16,8 +16,9 @@ _SCALE_UNITS = {"metric": [("km", 1000), ("m", 1)], "us": [("mi", 1609.344), ("f
 
 
 def base_map_script(db: Connection, project: Project) -> str:
-    borders = _lines(db, "districts", {"color": "#d5dbe1", "width": 1})
-    roads = _lines(db, "roads", {"color": "#aab4be", "width": 1.3})
+    land = {} if project.base_map else {"fill": "toself", "fillcolor": "white"}
+    borders = _lines(db, "districts", {"line": {"color": "#dde2e7", "width": 1}} | land)
+    roads = _lines(db, "roads", {"line": {"color": "#9ca8b4", "width": 1.3}})
     base = {
         "traces": for_plotly(borders + (roads or ([] if project.base_map else _crash_dots(db)))),
         "tiles": project.base_map,
@@ -34,7 +35,7 @@ def _credit(tiles: str) -> str:
 
 def _lines(db: Connection, table: str, style: Json) -> list[Json]:
     rows = db.sql(f"select distinct geometry from {table} where geometry is not null order by all").df()
-    return [outline(read_shapes(rows["geometry"])) | {"line": style}] if len(rows) else []
+    return [outline(read_shapes(rows["geometry"])) | style] if len(rows) else []
 
 
 def _crash_dots(db: Connection) -> list[Json]:

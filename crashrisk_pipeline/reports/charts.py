@@ -42,9 +42,12 @@ class Bars(Chart):
         labels = pd.Series(shown.texts(self.label))
         places, names = pd.factorize(labels) if self.group else (labels.index.to_numpy(), labels)
         along, across = ("y", "x") if self.vertical else ("x", "y")
+        every_series = list(series(shown, self.value, self.group))
+        palette = self.palette or (colours.PAIR if len(every_series) == 2 else ())
         traces = []
-        for index, (name, colour, rows, value) in enumerate(series(shown, self.value, self.group)):
-            marker: Json = {"color": self.palette[index] if self.palette else colour}
+        for index, (name, usual_colour, rows, value) in enumerate(every_series):
+            colour = palette[index] if palette else usual_colour
+            marker: Json = {"color": colour}
             if self.highlight:
                 marker["color"] = np.where(rows[self.highlight].fillna(False), colour, colours.PALE)
             if self.hatch:

@@ -10,6 +10,7 @@ from crashrisk_pipeline.reports.columns import is_number
 INK, GREY, PALE = "#1c2733", "#8794a1", "#cfd6dd"
 BLUE, RED = "#2b5d8a", "#b5382a"
 SERIES = (BLUE, "#d9822b", "#3f9c8f", "#8a5fa8", RED, "#7fb2d9", "#b59b2b", "#5c6b7a", "#d98cae", "#6b8e3a")
+PAIR = (BLUE, "#a9c4dc")  # a subject, and what it is compared with
 RISK = ("#f2dc9b", "#f0b45c", "#e07b39", "#bd3a2b", "#6e1423")
 BLUES = ("#f5f8fb", "#b9d0e4", "#6d9bc3", BLUE, "#14324f")
 DIVERGING = (BLUE, "#a9c4dc", "#f7f7f5", "#e8b09c", RED)
@@ -51,6 +52,7 @@ def _ranges(numbers: pd.Series, spec: str) -> tuple[list[float], list[str]]:
     quantiles = numbers[numbers > distinct[0]].quantile(_BREAK_QUANTILES, interpolation="nearest")
     digits = 2 if distinct[-1] > 2 * distinct[0] else 3
     breaks = sorted({float(f"{value:.{digits}g}") for value in quantiles})
+    spec = spec if spec.endswith("%") else ",.10g"
     texts = [format(value, spec) for value in breaks]
     step = 1 if (distinct % 1 == 0).all() else 0
     ends = [format(value - step, spec) for value in breaks[1:]]

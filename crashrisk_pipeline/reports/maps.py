@@ -138,9 +138,7 @@ class Heat(Layer):
             return []
         places = mercator(self.data[["longitude", "latitude"]].to_numpy(float)).round(5)
         heat = {"x": places[:, 0], "y": places[:, 1], "weight": self.data["weight"], "colours": colours.RISK}
-        legend = list(zip(("fewer", "", "", "", "more"), colours.RISK, strict=True))
-        view = {"name": self.title, "note": self.note, "traces": [], "heat": heat}
-        return [view | {"legend_title": "Density", "legend": legend}]
+        return [{"name": self.title, "note": self.note, "traces": [], "heat": heat, "legend_title": "", "legend": []}]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ METRIC, US = (r.Units(Project(folder=".", display_units=units)) for units in ("m
 
 
 def cells(block, units=METRIC):
-    return re.findall(r"<t[hd](?: [^>]*)?>([^<]*)", block.html(units))
+    return re.findall(r"<t[hd](?: [^>]*)?>(?:<span>)?([^<]*)", block.html(units))
 
 
 def figure(block, units=METRIC):

@@ -11,7 +11,7 @@ import shapely
 from crashrisk_pipeline.config import Project
 from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.reports import write_exports
-from crashrisk_pipeline.reports.exports import workbook
+from crashrisk_pipeline.reports.exports import geopackage, workbook
 from crashrisk_pipeline.store import connect
 from crashrisk_pipeline_tests.reports.samples import fill
 
@@ -42,7 +42,8 @@ def fill_with_studies(db, project):
 @pytest.fixture(scope="module")
 def exports(tmp_path_factory):
     project = Project(folder=tmp_path_factory.mktemp("exports"), name=FORMULA, display_units="us", simulated=True)
-    with connect() as db:
+    with connect() as db, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(geopackage, "_BATCH_ROWS", 32)
         fill_with_studies(db, project)
         write_exports(db, project)
     return project.output / "exports"

@@ -140,7 +140,7 @@ def test_tiles_come_from_the_named_server_and_cover_the_crashes(db, tmp_path, vi
 def test_the_front_page_tells_every_study_s_state(report):
     text = text_of(report / "index.html")
     assert text.index("is the riskiest road") < text.index("No better than a guess")
-    for words in ("Stale", "No better than the baseline", "Site risk was skipped", "Injury rules failed"):
+    for words in ("Stale", "Does not beat the baseline", "Site risk was skipped", "Injury rules failed"):
         assert words in text
     assert "Stale" in text_of(report / "segment_risk.html")
     assert "Stale" not in text_of(report / "screening.html")

@@ -17,25 +17,17 @@ def write_geopackage(db: Connection, exports: list[Export], path: Path) -> None:
     import pyogrio
 
     for export in exports:
-        columns = ", ".join(map(identifier, export.columns))
-        kind, shape = None, _unused("geom", export)
-        if _has(db, export, "geometry") and export.types["geometry"] == "BLOB":
-            table = db.sql(f"select {columns}, geometry as {shape} from ({export.query})").to_arrow_table()
-            kind, wkb = _one_kind(shapely.from_wkb(table[shape].to_numpy()))
-            rows = table.drop_columns(shape).append_column(shape, wkb)
-        else:
-            rows = db.sql(f"select {columns} from ({export.query})").to_arrow_table()
-            if _has(db, export, "latitude") and _has(db, export, "longitude"):
-                kind, rows = "Point", rows.append_column(shape, pa.chunked_array(_points(rows)))
-        spatial = {"geometry_name": shape, "geometry_type": kind, "crs": "EPSG:4326"} if kind else {}
+        shape, (kind, wkb) = _unused("geom", export), _shapes(db, export)
+        rows = db.sql(f"select {', '.join(map(identifier, export.columns))} from ({export.query})")
+        batches = rows.to_arrow_reader(_BATCH_ROWS)
         pyogrio.write_arrow(
-            rows,
+            _with_column(batches, shape, wkb) if kind else batches,
             path,
             layer=export.name,
             driver="GPKG",
             dataset_options={"VERSION": "1.2"},  # newer ones make older QGIS and ArcGIS warn
             layer_options={"FID": _unused("fid", export), "GEOMETRY_NAME": shape},
-            **spatial,
+            **({"geometry_name": shape, "geometry_type": kind, "crs": "EPSG:4326"} if kind else {}),
         )
 
 
@@ -44,22 +36,30 @@ def _unused(name: str, export: Export) -> str:
     return _unused(f"{name}_", export) if name in map(str.lower, export.types) else name
 
 
-def _has(db: Connection, export: Export, column: str) -> bool:
-    first_value = f"select 1 from ({export.query}) where {column} is not null limit 1"
-    return column in export.types and bool(db.sql(first_value).fetchall())
+def _shapes(db: Connection, export: Export) -> tuple[str | None, pa.Array]:
+    """The layer's geometry type, if it has any place, and each row's WKB."""
+    shapes = np.array([])
+    if export.types.get("geometry") == "BLOB":
+        shapes = shapely.from_wkb(db.sql(f"select geometry from ({export.query})").to_arrow_table()[0].to_numpy())
+    if not shapely.is_geometry(shapes).any() and {"latitude", "longitude"} <= export.types.keys():
+        places = db.sql(f"select longitude, latitude from ({export.query})").df().to_numpy(float, na_value=np.nan)
+        shapes = np.where(np.isnan(places).any(axis=1), None, shapely.points(places))
+    if not shapely.is_geometry(shapes).any():
+        return None, pa.array([])
+    types = shapely.get_type_id(shapes)
+    if shapely.GeometryType.MULTILINESTRING in types:  # GIS programs want one type a layer
+        is_single = types == shapely.GeometryType.LINESTRING
+        shapes[is_single] = [shapely.MultiLineString([line]) for line in shapes[is_single]]
+    _, firsts = np.unique(shapely.get_type_id(shapes), return_index=True)
+    kinds = [shape.geom_type for shape in shapes[firsts] if shape is not None]
+    return kinds[0] if len(kinds) == 1 else "Unknown", pa.array(shapely.to_wkb(shapes), pa.binary())
 
 
-def _points(rows: pa.Table) -> Iterator[pa.Array]:
-    for batch in rows.select(["longitude", "latitude"]).to_batches(_BATCH_ROWS):
-        places = batch.to_pandas().to_numpy(float)
-        yield pa.array(shapely.to_wkb(shapely.points(places)), pa.binary(), mask=np.isnan(places).any(axis=1))
+def _with_column(batches: pa.RecordBatchReader, name: str, values: pa.Array) -> pa.RecordBatchReader:
+    def extended() -> Iterator[pa.RecordBatch]:
+        start = 0
+        for batch in batches:
+            yield batch.append_column(name, values.slice(start, len(batch)))
+            start += len(batch)
 
-
-def _one_kind(shapes: np.ndarray) -> tuple[str, pa.Array]:
-    """GIS programs want one geometry type a layer, so lines among multi-lines become multi-lines too."""
-    kinds = {shape.geom_type for shape in shapes if shape is not None}
-    if kinds == {"LineString", "MultiLineString"}:
-        is_single = shapely.get_type_id(shapes) == shapely.GeometryType.LINESTRING
-        shapes[is_single] = shapely.multilinestrings(shapes[is_single].reshape(-1, 1))
-        kinds = {"MultiLineString"}
-    return kinds.pop() if len(kinds) == 1 else "Unknown", pa.array(shapely.to_wkb(shapes), pa.binary())
+    return pa.RecordBatchReader.from_batches(batches.schema.append(pa.field(name, values.type)), extended())

@@ -3,7 +3,7 @@
 from crashrisk_pipeline.reports.crash_maps import choropleth, heat_map
 from crashrisk_pipeline.reports.maps import Map, Points
 from crashrisk_pipeline.reports.page import Page
-from crashrisk_pipeline.reports.pages.overview import count
+from crashrisk_pipeline.reports.pages.overview import count, severe
 from crashrisk_pipeline.store import Connection
 
 
@@ -14,7 +14,7 @@ def map_page(db: Connection) -> Page | None:
     hotspots = db.sql("from hotspots where latitude is not null order by rank, location_id limit 300").df()
     layers = [
         heat_map(db),
-        heat_map(db, "(from crashes where severity in ('K', 'A'))", "Fatal and serious"),
+        heat_map(db, "(from crashes where severity in ('K', 'A'))", severe(db).capitalize()),
         choropleth(db),
         Points(hotspots, "crashes", title="Top locations", hover=["rank", "name"], labels={"name": "Location"}),
     ]

@@ -12,7 +12,7 @@ _STATUSES = {"skipped": "was skipped", "failed": "failed", "pending": "has not r
 def front_page(db: Connection, reported: list[str]) -> Page:
     """`reported` names the studies that have results."""
     has_crashes = count(db, "crashes") > 0
-    crashes: list[Content] = [crash_figures(db), top_locations(db, 10)] if has_crashes else []
+    crashes: list[Content] = [crash_figures(db), None if reported else top_locations(db, 10)] if has_crashes else []
     changes = _changes(db)
     absent = [
         (f"{title} {_STATUSES.get(status, 'has no results')}.", reason or "")
@@ -24,7 +24,9 @@ def front_page(db: Connection, reported: list[str]) -> Page:
         Section("The crashes", crashes if reported else []),
         Section("Studies without results", [Sentences(absent, numbered=False)] if absent else []),
     ]
-    return Page("Summary", crash_headline(db) if has_crashes else "The files hold no crashes.", crashes, sections)
+    return Page(
+        "Summary", crash_headline(db) if has_crashes else "This project has no crash records.", crashes, sections
+    )
 
 
 def _changes(db: Connection) -> list[tuple[str, str]]:

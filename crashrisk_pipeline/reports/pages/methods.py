@@ -7,8 +7,9 @@ from crashrisk_pipeline.store import Connection
 _HEADLINE = "These inputs, settings and versions made this report. The same ones make it again."
 _VERDICTS = (
     "Each score is from rows that the model was not trained on, unless the study's page says that it follows a "
-    "published protocol. The baseline is the best that a constant prediction can score. A model beats it only where "
-    "the 95% interval of their difference excludes zero. A factor's importance shows association, not cause."
+    "published protocol. A model's baseline is the best that a constant prediction can score, and a ranking's is the "
+    "standard method. It is beaten only where "
+    "the 95% interval of the difference excludes zero. A factor's importance shows association, not cause."
 )
 
 

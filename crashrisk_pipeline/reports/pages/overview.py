@@ -29,7 +29,7 @@ _MIX = {
     "no_injury": colours.BLUES[1],
     "unknown_severity": colours.GREY,
 }
-_CIRCUMSTANCES = ("mode", "crash_type", "light", "surface")
+_CIRCUMSTANCES = ("district", "mode", "crash_type", "light", "surface")
 
 
 def count(db: Connection, rows: str) -> int:
@@ -41,17 +41,22 @@ def period(db: Connection) -> str:
     return "" if first is None else str(first) if first == last else f"{first} to {last}"
 
 
+def severe(db: Connection) -> str:
+    """Some publishers do not tell serious injuries from slight ones."""
+    return "fatal or serious" if count(db, "crashes where severity = 'A'") else "fatal"
+
+
 def crash_figures(db: Connection) -> KeyFigures:
     """A total is shown only where the files can give it: an unknown is never written as 0."""
     totals = db.sql("""
         select count(*), nullif(count(*) filter (severity in ('K', 'A')), 0), sum(killed), sum(injured),
-            count(*) - count(killed), count(*) - count(injured), count(*) filter (severity = 'A')
+            count(*) - count(killed), count(*) - count(injured)
         from crashes
     """).fetchall()[0]
-    crashes, ksi, killed, injured, killed_unknown, injured_unknown, serious = totals
+    crashes, ksi, killed, injured, killed_unknown, injured_unknown = totals
     figures = [
         (crashes, "crashes", period(db)),
-        (ksi, "fatal or serious crashes" if serious else "fatal crashes", f"{(ksi or 0) / crashes:.1%} of all"),
+        (ksi, f"{severe(db)} crashes", f"{(ksi or 0) / crashes:.1%} of all"),
         (killed, "people killed", f"not stated for {killed_unknown:,} crashes" if killed_unknown else ""),
         (injured, "people injured", f"not stated for {injured_unknown:,} crashes" if injured_unknown else ""),
     ]
@@ -59,7 +64,7 @@ def crash_figures(db: Connection) -> KeyFigures:
 
 
 def crash_headline(db: Connection) -> str:
-    text = f"The files hold {counted(count(db, 'crashes'), 'crash', 'crashes')} ({period(db)})."
+    text = f"This report covers {counted(count(db, 'crashes'), 'crash', 'crashes')} ({period(db)})."
     for name, crashes in db.sql("select name, crashes from hotspots order by rank, location_id limit 1").fetchall():
         text += f" The location with the most is {name}, with {crashes:,}."
     return text
@@ -71,11 +76,15 @@ def top_locations(db: Connection, limit: int) -> Table | None:
     """).df()
     if rows.empty:
         return None
+    if not count(db, "crashes where severity is not null"):
+        rows = rows.drop(columns="ksi")
+    if not count(db, "crashes where killed is not null"):
+        rows = rows.drop(columns="killed")
     return Table(
         rows.dropna(axis=1, how="all"),
         title="Locations with the most crashes",
-        note="Plain counts: a busy place has many crashes without being unusually dangerous.",
-        labels={"name": "Location", "ksi": "Fatal or serious"},
+        note="Plain counts: a busy place can have many crashes without being unusually dangerous.",
+        labels={"name": "Location", "ksi": severe(db).capitalize()},
         bars=["crashes"],
         rows=10,
     )
@@ -115,6 +124,7 @@ def _trend(db: Connection) -> list[Content]:
             hatch="is_partial",
             stacked=True,
             vertical=True,
+            height=290,
             layout={"showlegend": True},
         )
         for title, columns in (("All crashes", mix), ("The most severe", [n for n in mix if n in ("fatal", "serious")]))

@@ -4,7 +4,7 @@
 
 const METRES_PER_DEGREE = 111320;
 const HEAT_CELL_PX = 3;
-const HEAT_SPREAD_CELLS = 1.8;
+const HEAT_SPREAD_CELLS = 1.2;
 
 // The box that holds the data, less the few far-flung points that would shrink the rest to a dot.
 function extent(views, axis) {
@@ -112,7 +112,12 @@ function drawMap(plot) {
 
   const home = [extent(views, "x"), extent(views, "y")];
   paint(...home);
-  plot.on("plotly_relayout", (change) => (change.width ? paint(...home) : zoom(1)));
+  let settling;
+  plot.on("plotly_relayout", (change) => {
+    clearTimeout(settling);
+    if (change.width) paint(...home);
+    else settling = setTimeout(zoom, 250, 1); // once the reader has stopped moving the map
+  });
   figure.addEventListener("chosen", () => zoom(1));
   for (const button of all(".zoom button", figure)) {
     button.addEventListener("click", () => (button.value ? zoom(Number(button.value)) : paint(...home)));

@@ -11,6 +11,7 @@ const AXIS = {
   gridcolor: "#e9edf1",
   zerolinecolor: "#b9c2cb",
   separatethousands: true,
+  minexponent: 6,
   title: { standoff: 8, font: { size: 12 } },
   ticklabelstandoff: 4,
   ticks: "",
