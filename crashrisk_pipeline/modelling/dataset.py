@@ -32,17 +32,19 @@ def dataset_tables(
     classes: Sequence[str] = (),
     subsets: Mapping[str, np.ndarray] | None = None,
     trusted: Collection[str] = (),
+    left_out: Mapping[str, tuple[str, str]] | None = None,
 ) -> dict[str, pd.DataFrame]:
     """The tables of a dataset, less the predictors that are constant or give the outcome away.
 
     `rows` has `group_id`, `target` and whatever else the study wants to keep. `target` indexes `classes`, from least
-    to most serious; without classes it is a quantity. `subsets` are masks over the rows.
+    to most serious; without classes it is a quantity. `subsets` are masks over the rows. `left_out` has the kind and
+    the reason for each column that the study itself dropped.
     """
     rows, x = rows.reset_index(drop=True), typed(predictors.reset_index(drop=True))
     _require_enough(rows, classes)
     y = rows["target"].to_numpy()
     outcome = y if classes else (y > np.median(y)).astype(int)
-    excluded = {}
+    excluded = dict(left_out or {})
     for name in x:
         if x[name].nunique(dropna=False) < 2:
             excluded[name] = ("constant", "It has one value throughout.")

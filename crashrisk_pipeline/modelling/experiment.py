@@ -1,10 +1,11 @@
 """A design applied to a dataset: which rows and features each cell gets on each split, and the grid runner."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -102,16 +103,38 @@ class Experiment:
         splits = range(self.design.splits) if splits is None else splits
         batches: dict[tuple[str, ...], list[Cell]] = {}
         for cell in cells:
-            if self.splits_of(cell.subset):
+            if set(splits) & set(self.splits_of(cell.subset)):
                 batches.setdefault((cell.subset, cell.selection, cell.encoding, cell.resampler), []).append(cell)
             else:
                 yield cell.key, self._tables(cell, {0: Outcome(NOT_APPLICABLE, ["Too few rows to split."])})
-        finished = fan_out(try_cells, (self._task(batch, split) for batch in batches.values() for split in splits))
-        for batch in batches.values():
-            by_split = list(islice(finished, len(splits)))
-            for cell, outcomes in zip(batch, zip(*by_split, strict=True), strict=True):
-                yield cell.key, self._tables(cell, dict(zip(splits, outcomes, strict=True)))
+        plan = [(batch, self._work(batch, splits)) for batch in batches.values()]
+        uses = Counter(key for _, work in plan for key in work.values())
+        tasks: dict[str, tuple[list[Cell], int]] = {}
+        for batch, work in plan:
+            for split, key in work.items():
+                tasks.setdefault(key, (batch, split))
+        finished = fan_out(try_cells, (self._task(*task) for task in tasks.values()))
+        done: dict[str, list[Outcome]] = {}
+        for batch, work in plan:
+            for key in work.values():
+                if key not in done:
+                    done[key] = next(finished)
+            for place, cell in enumerate(batch):
+                yield cell.key, self._tables(cell, {split: done[key][place] for split, key in work.items()})
+            uses.subtract(work.values())
+            done = {key: outcomes for key, outcomes in done.items() if uses[key]}
         next(finished, None)  # lets joblib close the call
+
+    def _work(self, batch: list[Cell], splits: Sequence[int]) -> dict[int, str]:
+        """A key for the fits of each split that has test rows. Selections or subsets that agree get the same key."""
+        subset = batch[0].subset
+        methods = [(cell.model, cell.encoding, cell.resampler, cell.max_rows) for cell in batch]
+        shared = joblib.hash((methods, self.dataset.subsets[subset]))
+        return {
+            split: joblib.hash((shared, self.test_rows(split, subset), "\0".join(self.features(batch[0], split))))
+            for split in splits
+            if (subset, split) in self._test_rows
+        }
 
     def _task(self, batch: list[Cell], split: int) -> tuple[object, ...]:
         x, y = self.training(batch[0], split)

@@ -108,7 +108,9 @@ def contributions(predict: Predict, x: pd.DataFrame, training: pd.DataFrame, dra
     own, copies = predict(x), x.iloc[np.tile(np.arange(len(x)), draws)]
     lifts = {}
     for name, column in training.items():
-        spread = column.sort_values().array.take(((np.arange(draws) + 0.5) / draws * len(column)).astype(int))
+        # Categories go in the order in which they first appear, which no spelling can change.
+        order = np.argsort(pd.factorize(column)[0] if column.dtype == "category" else column.to_numpy())
+        spread = column.array.take(order[((np.arange(draws) + 0.5) / draws * len(column)).astype(int)])
         usual = predict(_with(copies, str(name), spread.repeat(len(x))))
         lifts[name] = own - usual.reshape(draws, -1).mean(axis=0)
     return pd.DataFrame(lifts, index=x.index)

@@ -11,6 +11,10 @@ GIVEAWAY_AUC = 0.98  # strong honest predictors, such as vehicle type for injury
 MAX_LEVELS = 64
 MIN_BLANK_SHARE = 0.15  # rarer blanks are usually "does not apply", like a pedestrian's vehicle
 GIVEAWAY_RATIO = 20
+# A count of the seriously injured settles the outcome of only some rows, and so has a modest AUC.
+MIN_SETTLED_SHARE = 0.2  # honest values that settle it, such as a fall from a motorcycle, are much rarer
+SETTLING_RATIO = 500  # a car's driver is hurt about 30 times less often than a rider, and that is no leak
+MIN_EXPECTED_IN_LEVEL, MIN_EXPECTED = 10, 100  # rows of an outcome, before their absence can be more than luck
 
 
 def leak_in(column: pd.Series, y: np.ndarray) -> str | None:
@@ -23,7 +27,11 @@ def leak_in(column: pd.Series, y: np.ndarray) -> str | None:
         return "Whether it is blank gives the outcome away."
     levels = _levels(column)
     alone = np.mean([_held_out_auc(levels, outcome) for outcome in outcomes])
-    return f"Its values alone give the outcome away (AUC {alone:.3f})." if alone >= GIVEAWAY_AUC else None
+    if alone >= GIVEAWAY_AUC:
+        return f"Its values alone give the outcome away (AUC {alone:.3f})."
+    if any(_is_ruled_out(outcome, levels) for outcome in outcomes):
+        return "Some of its common values give the outcome away: they all but never occur with one of the outcomes."
+    return None
 
 
 def _is_absent(outcome: np.ndarray, rows: np.ndarray) -> bool:
@@ -32,6 +40,14 @@ def _is_absent(outcome: np.ndarray, rows: np.ndarray) -> bool:
         return False
     is_far_rarer = outcome[rows].mean() * GIVEAWAY_RATIO < outcome[~rows].mean()
     return bool(is_far_rarer and binom.cdf(outcome[rows].sum(), outcome.sum(), rows.mean()) < 1e-4)
+
+
+def _is_ruled_out(outcome: np.ndarray, levels: np.ndarray) -> bool:
+    """Whether the levels with which an outcome all but never occurs hold a good part of the rows without it."""
+    rows = np.bincount(levels)
+    expected = rows * outcome.mean()
+    settles = (expected >= MIN_EXPECTED_IN_LEVEL) & (np.bincount(levels, outcome) * SETTLING_RATIO <= expected)
+    return bool(expected[settles].sum() >= MIN_EXPECTED and rows[settles].sum() >= MIN_SETTLED_SHARE * (~outcome).sum())
 
 
 def _levels(column: pd.Series) -> np.ndarray:

@@ -21,13 +21,13 @@ def make_folds(dataset: Dataset, design: Design) -> pd.DataFrame:
     Each stratum's groups are spread evenly round a circle, and the splits test consecutive arcs of it. scikit-learn has
     no splitter that is grouped, stratified and takes any test share.
     """
-    random = np.random.default_rng(design.seed)
     round_size = splits_in_round(design.test_share)
     folds = []
     for subset, rows in dataset.subsets.items():
         y, groups = dataset.y[rows], rows if design.published else dataset.groups[rows]
         if not is_splittable(y, groups, not dataset.classes):
             continue
+        random = np.random.default_rng(design.seed)  # anew, so that a subset's folds depend on no other
         for split in range(max(design.splits, round_size)):
             turn = split % round_size
             if turn == 0:

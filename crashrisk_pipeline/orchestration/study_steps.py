@@ -32,7 +32,10 @@ def study_steps(study: Study, project: Project) -> list[Step]:
         declaration: dict = {
             "deps": (*reads, *(step.name for step in steps)),
             "code": (f"studies/{study.name}", "modelling", "learners", *(["enrich"] if reads else [])),
-            "settings": lambda _: (settings.model_dump(), project.model_dump(include=ANALYSIS) if reads else None),
+            "settings": lambda _: (
+                settings.model_dump(),
+                project.model_dump(include=ANALYSIS | {"display_units"}) if reads else None,
+            ),
         }
         declaration |= overrides
         steps.append(
