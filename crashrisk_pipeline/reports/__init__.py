@@ -13,6 +13,7 @@ from crashrisk_pipeline.reports.blocks import (
     Tree,
 )
 from crashrisk_pipeline.reports.charts import Bars, Boxes, Histogram, Lines, Matrix, Scatter, Strip
+from crashrisk_pipeline.reports.colours import risk_palette
 from crashrisk_pipeline.reports.columns import counted
 from crashrisk_pipeline.reports.crash_maps import choropleth, heat_map
 from crashrisk_pipeline.reports.exports import write_exports
@@ -54,6 +55,7 @@ __all__ = [
     "counted",
     "heat_map",
     "render_page",
+    "risk_palette",
     "write_exports",
     "write_report",
 ]

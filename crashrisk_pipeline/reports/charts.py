@@ -8,18 +8,14 @@ import pandas as pd
 from markupsafe import Markup
 
 from crashrisk_pipeline.reports import colours
-from crashrisk_pipeline.reports.columns import Shown, is_number
-from crashrisk_pipeline.reports.figure import Chart, Json, axis, hover, named_axis, rule, series
+from crashrisk_pipeline.reports.columns import Shown, as_list, is_number
+from crashrisk_pipeline.reports.figure import Chart, Json, axis, hover, named_axis, rule
 
 _MOST_POINTS = 3000  # more cannot be told apart, and slow the page
 
 
-def _first(values: str | Sequence[str]) -> str:
-    return values if isinstance(values, str) else values[0]
-
-
 def _value_axis(shown: Shown, values: str | Sequence[str]) -> Json:
-    return axis(shown, _first(values)) | ({} if isinstance(values, str) else {"title": {"text": ""}})
+    return axis(shown, as_list(values)[0]) | ({} if isinstance(values, str) else {"title": {"text": ""}})
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +32,13 @@ class Bars(Chart):
     reference: tuple[str, float] | None = None  # a named line
     stacked: bool = False
     vertical: bool = False
-    palette: Sequence[str] = ()
 
     def figure(self, shown: Shown) -> tuple[list[Json], Json]:
         labels = pd.Series(shown.texts(self.label))
         places, names = pd.factorize(labels) if self.group else (labels.index.to_numpy(), labels)
         along, across = ("y", "x") if self.vertical else ("x", "y")
-        every_series = list(series(shown, self.value, self.group))
-        palette = self.palette or (colours.PAIR if len(every_series) == 2 else ())
         traces = []
-        for index, (name, usual_colour, rows, value) in enumerate(every_series):
-            colour = palette[index] if palette else usual_colour
+        for name, colour, rows, value in self.series(shown, self.value, self.group, self._usual_colours(shown)):
             marker: Json = {"color": colour}
             if self.highlight:
                 marker["color"] = np.where(rows[self.highlight].fillna(False), colour, colours.PALE)
@@ -57,8 +49,12 @@ class Bars(Chart):
             trace |= {along: rows[value], across: places[rows.index]}
             trace |= hover(shown, [self.label, self.group, value, *(self.interval or ())], rows.index)
             if self.interval:
-                low, high = (rows[end] - rows[value] for end in self.interval)
-                trace[f"error_{along}"] = {"array": high, "arrayminus": -low, "color": colours.INK, "thickness": 1.2}
+                # Plotly reads null as 0, and would draw a tick; what is not a number it leaves out.
+                is_known = rows[list(self.interval)].notna().all(axis=1)
+                low, high = (
+                    np.where(is_known, (rows[end] - rows[value]).abs().astype(object), "none") for end in self.interval
+                )
+                trace[f"error_{along}"] = {"array": high, "arrayminus": low, "color": colours.INK, "thickness": 1.2}
             traces.append(trace)
         layout: Json = {
             f"{along}axis": _value_axis(shown, self.value),
@@ -67,9 +63,15 @@ class Bars(Chart):
             "shapes": [rule(along, self.reference[1], self.reference[0])] if self.reference else [],
         }
         if not self.vertical:
-            thickness = 30 if self.stacked else max(30, 8 + 11 * len(traces))
+            thickness = max(30 if labels.str.len().max() > 26 else 25, 0 if self.stacked else 8 + 11 * len(traces))
             layout["height"] = 70 + 30 * (len(traces) > 1) + thickness * len(names)
         return traces, layout
+
+    def _usual_colours(self, shown: Shown) -> Sequence[str]:
+        count = shown.data[self.group].nunique() if self.group else len(as_list(self.value))
+        if count == 1 and self.interval:
+            return [colours.BLUES[2]]  # light enough to show the interval
+        return colours.PAIR if count == 2 else colours.SERIES
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +114,7 @@ class Lines(_Plane):
 
     def figure(self, shown: Shown) -> tuple[list[Json], Json]:
         traces = []
-        for name, colour, every_row, y in series(shown, self.y, self.group):
+        for name, colour, every_row, y in self.series(shown, self.y, self.group):
             rows = _thinned(every_row, _MOST_POINTS // 5)
             line = {"color": colour, "width": 2, "shape": "hv" if self.steps else "linear"}
             for edge, fill in zip(self.band or (), ("none", "tonexty"), strict=False):
@@ -134,7 +136,7 @@ class Scatter(_Plane):
         traces = [
             self._trace(shown, _thinned(rows, max(100, _MOST_POINTS * len(rows) // len(shown.data))), y)
             | {"mode": "markers", "name": name, "marker": marker | {"color": colour}}
-            for name, colour, rows, y in series(shown, self.y, self.group)
+            for name, colour, rows, y in self.series(shown, self.y, self.group)
         ]
         return traces, self._layout(shown)
 
@@ -158,7 +160,7 @@ class Histogram(Chart):
         traces = [
             {"type": "bar", "name": name, "x": (edges[:-1] + edges[1:]) / 2, "marker": {"color": colour}}
             | {"y": np.histogram(numbers.reindex(rows.index).dropna(), edges)[0], "hoverinfo": "x+y"}
-            for name, colour, rows, _ in series(shown, self.value, self.group)
+            for name, colour, rows, _ in self.series(shown, self.value, self.group)
         ]
         shapes = [rule("x", shown.units.value(at, self.value), name) for name, at in self.marks.items()]
         axes = {"xaxis": axis(shown, self.value, showgrid=False), "yaxis": {"title": {"text": self.counted}}}
@@ -178,7 +180,7 @@ class Boxes(Chart):
         places, names = pd.factorize(pd.Series(shown.texts(self.label)))
         parts = {"lowerfence": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 0.95}
         traces = []
-        for name, colour, rows, value in series(shown, self.value, self.group):
+        for name, colour, rows, value in self.series(shown, self.value, self.group):
             boxes = rows[value].groupby(places[rows.index])
             trace = {"type": "box", "name": name, "x": list(boxes.groups), "line": {"color": colour, "width": 1.5}}
             traces.append(trace | {part: boxes.quantile(share) for part, share in parts.items()})
@@ -208,10 +210,12 @@ class Matrix(Chart):
         trace: Json = {"type": "heatmap", "z": grid(shown.data[self.value]), "xgap": 1, "ygap": 1, "hoverongaps": False}
         trace |= hover(shown, [self.row, self.column, self.value], shown.data.index)
         trace["customdata"] = grid(pd.Series(trace["customdata"]))
-        trace["colorscale"] = colours.scale(colours.DIVERGING if self.diverging else colours.BLUES)
+        has_labels = len(columns) <= 12 and len(rows) <= 20
+        blues = colours.PALE_BLUES if has_labels else colours.BLUES
+        trace["colorscale"] = colours.scale(colours.DIVERGING if self.diverging else blues)
         if self.diverging:
             trace["zmid"] = 0
-        if len(columns) <= 12 and len(rows) <= 20:
+        if has_labels:
             texts = grid(shown.texts(self.value))
             trace |= {
                 "text": np.where(pd.isna(texts), "", texts),
@@ -224,7 +228,9 @@ class Matrix(Chart):
         yaxis = named_axis(rows, 40, title={"text": shown.label(self.row)}, autorange="reversed")
         if is_number(shown.data[self.row]):
             yaxis["autorange"] = True
-        slanted = 6 * max(map(len, columns)) if len(columns) > 8 else 0
+        slanted = 5 * max(map(len, columns)) if len(columns) > 8 else 0
+        if slanted > 20:
+            xaxis["tickangle"] = -45
         return [trace], {"xaxis": xaxis, "yaxis": yaxis, "height": max(260, 90 + min(slanted, 150) + 26 * len(rows))}
 
 
@@ -239,10 +245,10 @@ class Strip(Chart):
     hover: Sequence[str] = ()
 
     def figure(self, shown: Shown) -> tuple[list[Json], Json]:
-        values = [self.value] if isinstance(self.value, str) else list(self.value)
+        values = as_list(self.value)
         data, sides = shown.data, shown.texts(self.by) if self.by else [""] * len(shown.data)
         labels = [shown.label(value) if len(values) > 1 or not self.by else "" for value in values]
-        lanes = pd.Series([", ".join(filter(None, (side, label))) for label in labels for side in sides])
+        lanes = pd.Series([", ".join(filter(None, (label, side))) for label in labels for side in sides])
         places, names = pd.factorize(lanes)
         stacked = pd.concat([data[value] for value in values])
         codes, classes = colours.classify(stacked, self.levels, shown.format(values[0]) if is_number(stacked) else "")

@@ -1,6 +1,7 @@
 """The palette, and the colour classes of maps and strip charts. All of it can be told apart by colour-blind readers."""
 
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 import numpy as np
 import pandas as pd
@@ -13,34 +14,35 @@ SERIES = (BLUE, "#d9822b", "#3f9c8f", "#8a5fa8", RED, "#7fb2d9", "#b59b2b", "#5c
 PAIR = (BLUE, "#a9c4dc")  # a subject, and what it is compared with
 RISK = ("#f2dc9b", "#f0b45c", "#e07b39", "#bd3a2b", "#6e1423")
 BLUES = ("#f5f8fb", "#b9d0e4", "#6d9bc3", BLUE, "#14324f")
+PALE_BLUES = ("#f5f8fb", "#c3d7e8", "#7ba7cd")  # to go under dark text
 DIVERGING = (BLUE, "#a9c4dc", "#f7f7f5", "#e8b09c", RED)
 _BREAK_QUANTILES = (0.4, 0.7, 0.9, 0.97)  # risk is concentrated, so the classes narrow towards the top
-
-
-def series_colour(index: int) -> str:
-    return SERIES[index % len(SERIES)]
 
 
 def scale(colours: Sequence[str]) -> list[tuple[float, str]]:
     return list(zip(np.linspace(0, 1, len(colours)).tolist(), colours, strict=True))
 
 
-def _ramp(count: int) -> list[str]:
+def risk_palette(count: int) -> list[str]:
+    """Colours for `count` levels, from the safest up."""
     return [RISK[round(step)] for step in np.linspace(0, len(RISK) - 1, count)] if count > 1 else [RISK[3]]
 
 
 def classify(values: pd.Series, levels: Sequence[object] = (), spec: str = "g") -> tuple[np.ndarray, dict[int, tuple]]:
     """Each value's class, and each class's (name, colour). `levels` names ordered values, from the safest up."""
     if levels:
-        names, colours = [str(level) for level in levels], _ramp(len(levels))
+        names, colours = [str(level) for level in levels], risk_palette(len(levels))
         codes = pd.Index(levels).get_indexer(values)
     elif is_number(values):
         numbers = values.astype(float).replace([np.inf, -np.inf], np.nan)
         breaks, names = _ranges(numbers.dropna(), spec)
-        codes, colours = np.where(numbers.isna(), -1, np.searchsorted(breaks, numbers, side="right")), _ramp(len(names))
+        codes, colours = (
+            np.where(numbers.isna(), -1, np.searchsorted(breaks, numbers, side="right")),
+            risk_palette(len(names)),
+        )
     else:
         codes, found = pd.factorize(values, sort=True)
-        names, colours = [str(name) for name in found], [series_colour(index) for index in range(len(found))]
+        names, colours = [str(name) for name in found], list(islice(cycle(SERIES), len(found)))
     classes = dict(enumerate(zip(names, colours, strict=True)))
     return codes, ({-1: ("unknown", PALE)} if (codes == -1).any() else {}) | classes
 

@@ -1,7 +1,7 @@
 """What tables, charts and map layers share: a DataFrame whose columns get their units, labels and number formats."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
@@ -15,6 +15,10 @@ MISSING = "–"
 
 def is_number(values: pd.Series) -> bool:
     return is_numeric_dtype(values) and not is_bool_dtype(values)
+
+
+def as_list(columns: str | Sequence[str]) -> list[str]:
+    return [columns] if isinstance(columns, str) else list(columns)
 
 
 def counted(count: float, one: str, many: str | None = None) -> str:

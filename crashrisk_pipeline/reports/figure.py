@@ -4,6 +4,7 @@ import textwrap
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from itertools import cycle
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from crashrisk_pipeline.reports.blocks import Block
-from crashrisk_pipeline.reports.colours import BLUE, GREY, INK, series_colour
+from crashrisk_pipeline.reports.colours import GREY, INK, SERIES
 from crashrisk_pipeline.reports.columns import FromData, Shown, is_number
 from crashrisk_pipeline.reports.markup import chart_text, for_plotly, macro
 from crashrisk_pipeline.reports.units import Units
@@ -24,11 +25,26 @@ BREAK = Markup("<br>")
 class Chart(FromData, Block):
     _: KW_ONLY
     height: int | None = None
+    palette: Sequence[str] = ()  # the series' colours, such as `risk_palette(3)`
     layout: Json = field(default_factory=dict)  # Plotly settings, such as {"yaxis": {"range": [0, 1]}}
 
     @abstractmethod
     def figure(self, shown: Shown) -> tuple[list[Json], Json]:
         """The traces and the layout."""
+
+    def series(
+        self, shown: Shown, values: str | Sequence[str], group: str | None, usual: Sequence[str] = SERIES
+    ) -> Iterator[tuple[str, str, pd.DataFrame, str]]:
+        """Each series as (name, colour, rows, value column), from several columns or from the groups of one."""
+        colours = cycle(self.palette or usual)
+        if not isinstance(values, str):
+            for column in values:
+                yield shown.label(column), next(colours), shown.data, column
+        elif group:
+            for name, rows in shown.data.groupby(pd.Series(shown.texts(group)), sort=False):
+                yield str(name), next(colours), rows, values
+        else:
+            yield "", next(colours), shown.data, values
 
     def html(self, units: Units) -> Markup:
         if self.data.empty:
@@ -57,7 +73,8 @@ def named_axis(names: Sequence[object], width: int = 26, **settings: Any) -> Jso
     """An axis with `names` at 0, 1, 2, ... Unlike Plotly's categories, two equal names keep a place each."""
     lines = (textwrap.wrap(str(name), width, max_lines=2, placeholder="…") for name in names)
     ticks = [BREAK.join(map(chart_text, name)) for name in lines]
-    return {"tickvals": range(len(ticks)), "ticktext": ticks, "showgrid": False, "zeroline": False, **settings}
+    plain = {"showgrid": False, "zeroline": False, "ticklabeloverflow": "allow"}
+    return {"tickvals": range(len(ticks)), "ticktext": ticks, **plain, **settings}
 
 
 def hover(shown: Shown, columns: Sequence[str | None], rows: pd.Index | np.ndarray) -> Json:
@@ -70,21 +87,6 @@ def hover(shown: Shown, columns: Sequence[str | None], rows: pd.Index | np.ndarr
         "customdata": list(zip(*(shown.texts(name, rows) for name in names), strict=True)),
         "hovertemplate": Markup("<br>".join(lines) + "<extra></extra>"),
     }
-
-
-def series(
-    shown: Shown, values: str | Sequence[str], group: str | None
-) -> Iterator[tuple[str, str, pd.DataFrame, str]]:
-    """Each series as (name, colour, rows, value column), from several columns or from the groups of one."""
-    if not isinstance(values, str):
-        for index, column in enumerate(values):
-            yield shown.label(column), series_colour(index), shown.data, column
-    elif group:
-        names = pd.Series(shown.texts(group))
-        for index, (name, rows) in enumerate(shown.data.groupby(names, sort=False)):
-            yield str(name), series_colour(index), rows, values
-    else:
-        yield "", BLUE, shown.data, values
 
 
 def rule(along: str, at: float, name: str) -> Json:

@@ -15,6 +15,13 @@ def mercator(lon_lat: np.ndarray) -> np.ndarray:
     return np.column_stack([lon_lat[:, 0], np.degrees(np.arcsinh(np.tan(latitude)))])
 
 
+def points(places: np.ndarray) -> np.ndarray:
+    """A point for each row of x and y, or None where either is missing."""
+    shapes = shapely.points(places)
+    shapes[np.isnan(places).any(axis=1)] = None
+    return shapes
+
+
 def wkb_array(values: Iterable[Any]) -> np.ndarray:
     """DuckDB hands pandas a BLOB as a bytearray, which Shapely refuses."""
     return np.array([bytes(value) if isinstance(value, bytes | bytearray) else None for value in values], dtype=object)

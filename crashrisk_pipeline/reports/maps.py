@@ -11,9 +11,9 @@ from markupsafe import Markup
 
 from crashrisk_pipeline.reports import colours
 from crashrisk_pipeline.reports.blocks import Block
-from crashrisk_pipeline.reports.columns import FromData, Shown, is_number
+from crashrisk_pipeline.reports.columns import FromData, Shown, as_list, is_number
 from crashrisk_pipeline.reports.figure import Json, hover
-from crashrisk_pipeline.reports.geometry import mercator, outline, read_shapes
+from crashrisk_pipeline.reports.geometry import mercator, outline, points, read_shapes
 from crashrisk_pipeline.reports.markup import for_plotly, macro
 from crashrisk_pipeline.reports.units import Units
 
@@ -67,7 +67,7 @@ class _Coloured(Layer):
         shown, shapes = Shown(data, units, self.labels, self.formats), shapes[has_shape]
         if not self.value:
             return [self._view(shown, shapes, None, np.zeros(len(data), int), {0: ("", colours.INK)})]
-        values = [self.value] if isinstance(self.value, str) else list(self.value)
+        values = as_list(self.value)
         stacked = pd.concat([data[value] for value in values])
         codes, classes = colours.classify(stacked, self.levels, shown.format(values[0]) if is_number(stacked) else "")
         parts = zip(values, np.split(codes, len(values)), strict=True)
@@ -96,8 +96,7 @@ class Points(_Coloured):
     """Rows with `latitude` and `longitude`."""
 
     def _shapes(self, data: pd.DataFrame) -> np.ndarray:
-        places = mercator(data[["longitude", "latitude"]].to_numpy(float, na_value=np.nan))
-        return np.where(np.isfinite(places).all(axis=1), shapely.points(places), None)
+        return points(mercator(data[["longitude", "latitude"]].to_numpy(float, na_value=np.nan)))
 
     def _traces(self, shapes: np.ndarray, colour: str) -> list[Json]:
         return []

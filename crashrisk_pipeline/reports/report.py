@@ -57,7 +57,7 @@ def _findings(db: Connection, project: Project) -> list[Finding]:
             continue
         page = replace(RenderedPage.from_rows(db.table(f"{identifier(name)}.page").df()), title=title)
         if status != "done":
-            text = f"These results are from an earlier run, and may not match the data. {reason or ''}"
-            page = replace(page, warning=Callout(text, "caution", "Stale.").html(Units(project)))
+            text = f"These are from an earlier run, and may not match the data. {reason or ''}"
+            page = replace(page, warning=Callout(text, "caution", "Stale results").html(Units(project)))
         findings.append(Finding(name, page, verdicts.get(name)))
     return findings

@@ -11,6 +11,7 @@ from crashrisk_pipeline.reports.markup import macro
 from crashrisk_pipeline.reports.units import Units
 
 _LONGEST_CELL = 2000
+_ROOMIEST_COLUMN = 24  # characters that a crowded table still leaves a column of text
 _CONFUSION = ["tp", "fp", "fn", "tn"]
 
 
@@ -43,7 +44,13 @@ class Table(FromData, Block):
             sizes = values.astype(float).clip(lower=0)
             widths = (100 * sizes / sizes.max()).fillna(0).round().tolist()
         texts = [text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…" for text in shown.texts(name)]
-        return {"label": shown.label(name), "is_number": is_number(values), "texts": texts, "widths": widths}
+        return {
+            "label": shown.label(name),
+            "is_number": is_number(values),
+            "texts": texts,
+            "widths": widths,
+            "room": min(max(map(len, texts), default=0), _ROOMIEST_COLUMN),
+        }
 
 
 @dataclass(frozen=True, eq=False)

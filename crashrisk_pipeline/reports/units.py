@@ -26,7 +26,7 @@ _UNITS = {
     "min": _Unit("min", "min"),
 }
 _LABELS = {column.name: column.label for table in reversed(TABLES.values()) for column in table.columns}
-_LABELS |= {"name": "Name", "kind": "Kind"}  # their meaning differs from table to table
+_LABELS |= {"name": "Name", "kind": "Kind", "weather": "Weather"}  # the schema's labels fit only its own tables
 _CAPITALS = {"aadt", "ap", "auc", "cf", "eb", "epdo", "ksi", "mae", "mse", "rmse", "sd", "shap", "spf", "vif"}
 
 

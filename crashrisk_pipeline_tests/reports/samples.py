@@ -74,7 +74,9 @@ def gallery(db, text="Mill Lane"):
         longitude=lon,
         latitude=lat,
         geometry=[shapely.LineString([(x, y), (x + 0.005, y)]).wkb for x, y in zip(lon, lat, strict=True)],
-    ).assign(low=lambda t: t.crashes - 2, high=lambda t: t.crashes + 3, is_top=lambda t: t.crashes > 9)
+    ).assign(
+        low=lambda t: (t.crashes - 2).where(t.index != 1), high=lambda t: t.crashes + 3, is_top=lambda t: t.crashes > 9
+    )
     words = {"title": text, "note": text, "labels": {"crashes": text}}
     levels = ["low", text, "high"]
     counts = pd.DataFrame({"threshold": [0.2, 0.5, 0.8], "tp": [9, 6, 1], "fp": [40, 9, 0], "fn": [1, 4, 9]})

@@ -81,6 +81,7 @@ def test_a_chart_shows_hostile_text_as_written(report, visit):
     chart = visit(report / "screening.html").locator(".chart").first
     chart.scroll_into_view_if_needed()
     assert chart.locator(".xtitle").text_content() == HOSTILE
+    assert chart.locator(".errorbar path").count() == 5  # one of the six bars has no interval
     chart.locator(".bars .point").first.hover(force=True)
     assert chart.locator(".hovertext").text_content().count(HOSTILE) == 2  # as a value and as a label
 
@@ -124,6 +125,9 @@ def test_tiles_come_from_the_named_server_and_cover_the_crashes(db, tmp_path, vi
             asked.append([int(part) for part in self.path.split("/")[1:]])
             self.send_response(204)
             self.end_headers()
+
+        def log_message(self, *_):
+            pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Tiles) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

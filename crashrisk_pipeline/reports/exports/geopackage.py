@@ -8,6 +8,7 @@ import pyarrow as pa
 import shapely
 
 from crashrisk_pipeline.reports.exports.catalogue import Export
+from crashrisk_pipeline.reports.geometry import points
 from crashrisk_pipeline.store import Connection, identifier
 
 _BATCH_ROWS = 100_000
@@ -43,7 +44,7 @@ def _shapes(db: Connection, export: Export) -> tuple[str | None, pa.Array]:
         shapes = shapely.from_wkb(db.sql(f"select geometry from ({export.query})").to_arrow_table()[0].to_numpy())
     if not shapely.is_geometry(shapes).any() and {"latitude", "longitude"} <= export.types.keys():
         places = db.sql(f"select longitude, latitude from ({export.query})").df().to_numpy(float, na_value=np.nan)
-        shapes = np.where(np.isnan(places).any(axis=1), None, shapely.points(places))
+        shapes = points(places)
     if not shapely.is_geometry(shapes).any():
         return None, pa.array([])
     types = shapely.get_type_id(shapes)
