@@ -2,13 +2,14 @@
 
 import html
 import math
+import re
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 
 @cache
@@ -21,7 +22,13 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
+    environment.filters["prose"] = _prose
     return environment
+
+
+def _prose(text: str) -> Markup:
+    """Escaped text, in which a `setting` between backticks is set as code."""
+    return Markup(re.sub(r"`([\w.\[\] =-]+)`", r"<code>\1</code>", escape(text)))
 
 
 def macro(name: str, /, **values: Any) -> Markup:

@@ -52,6 +52,10 @@ def test_cells_are_written_by_their_kind():
     assert cells(r.Table(rows))[6:] == first + second
 
 
+def test_a_setting_between_backticks_is_code_and_a_tag_is_not():
+    assert "Set <code>routes</code>, not `&lt;b&gt;`." in r.Callout("Set `routes`, not `<b>`.").html(METRIC)
+
+
 def test_a_capped_table_says_so():
     table = r.Table(pd.DataFrame({"n": range(1000)}), limit=50)
     assert len(cells(table)) == 1 + 50
