@@ -1,23 +1,13 @@
-import pandas as pd
 import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crashrisk_pipeline.enrich.linear import Network, stretch_at_crashes
-from crashrisk_pipeline.schema import TABLES
-from crashrisk_pipeline.store import connect, identifier
+from crashrisk_pipeline.store import connect
+from crashrisk_pipeline_tests.tables import put
 
 MILE = 1.609344
-
-
-def put(db, table, **columns):
-    declared = ", ".join(f"{column.name} {column.type}" for column in TABLES[table].columns)
-    db.register("given", pd.DataFrame(columns))
-    db.execute(f"create or replace table {table} ({declared})")
-    for name, kind, *_ in db.sql("describe given").fetchall():
-        db.execute(f"alter table {table} add column if not exists {identifier(name)} {kind}")
-    db.execute(f"insert into {table} by name from given")
 
 
 def put_crashes(db, positions, year=2020, **columns):

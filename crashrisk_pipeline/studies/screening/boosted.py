@@ -3,8 +3,13 @@
 The prior never sees a site's own target crashes, as a feature or in training: Empirical Bayes adds them, once.
 """
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import PoissonRegressor
+from threadpoolctl import threadpool_limits
 
 from crashrisk_pipeline.schema import HURT
 from crashrisk_pipeline.studies.screening.bayes import Estimate, fit_dispersion
@@ -48,17 +53,22 @@ def boosted_estimate(sites: Sites) -> Estimate:
     features = pd.concat([counts, road], axis=1).to_numpy(np.float32)
     rises = tuple(int(not name.startswith(_EITHER_WAY)) for name in counts) + (0,) * road.shape[1]
 
-    prior, fold = np.zeros_like(guess), blocks(sites) % FOLDS
-    for test in (fold == number for number in np.unique(fold)):
+    total, fold = max(observed[usable].sum(), 0.5), blocks(sites) % FOLDS
+
+    def predict(test: np.ndarray) -> np.ndarray:
         train = usable & ~test
         if observed[train].sum() < FEWEST_CRASHES:
-            prior[test] = guess[test] * max(observed[usable].sum(), 0.5) / guess[usable].sum()
-            continue
+            return guess[test] * total / guess[usable].sum()
         base = guess * observed[train].sum() / guess[train].sum()
         # Trees find thresholds and interactions but level off at the busiest sites, where the straight line does not.
         factors = _linear(linear, observed, base, train, test) * _trees(features, rises, observed, base, train, test)
-        prior[test] = base[test] * np.sqrt(factors)
-    prior *= max(observed[usable].sum(), 0.5) / prior[usable].sum()
+        return base[test] * np.sqrt(factors)
+
+    prior, tests = np.zeros_like(guess), [fold == number for number in np.unique(fold)]
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as threads:
+        for test, predicted in zip(tests, threads.map(predict, tests), strict=True):
+            prior[test] = predicted
+    prior *= total / prior[usable].sum()
     return Estimate(prior, observed, fit_dispersion(observed[usable], prior[usable]))
 
 
@@ -112,8 +122,6 @@ def _road_features(sites: Sites) -> pd.DataFrame:
 
 def _linear(x: np.ndarray, y: np.ndarray, base: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
     """The factor on `base` by a ridge Poisson regression."""
-    from sklearn.linear_model import PoissonRegressor
-
     model = PoissonRegressor(alpha=RIDGE / base[train].sum(), solver="newton-cholesky")
     model.fit(x[train], y[train] / base[train], sample_weight=base[train])
     return model.predict(np.clip(x[test], x[train].min(axis=0), x[train].max(axis=0)))

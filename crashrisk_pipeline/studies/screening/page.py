@@ -65,8 +65,8 @@ def _concentration(results: Results, main: pd.DataFrame, corridors: pd.DataFrame
     if corridors is not None:
         roads = "the street length" if results.basis.layout == "locations" else "the road length"
         return (
-            f"The worst {corridors.length_share.sum():.1%} of {roads} holds {corridors.observed_share.sum():.0%} of the "
-            f"{results.crashes} of {span(results.basis.years)}."
+            f"The worst {corridors.length_share.sum():.1%} of {roads} holds {corridors.observed_share.sum():.0%} "
+            f"of the {results.crashes} of {span(results.basis.years)}."
         )
     everywhere = results.db.sql("select greatest(sum(observed), 1) from location_scores").fetchall()[0][0]
     top = main.head(10)

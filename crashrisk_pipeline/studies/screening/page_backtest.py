@@ -90,7 +90,7 @@ class Backtest:
         curve = curve[curve.method.isin([OURS, STANDARD, *COUNTS])].assign(method=lambda d: d.method.map(METHODS))
         lines = r.Lines(curve, "length_share", "captured_share", group="method", diagonal=True, labels=labels)
         deviance = self.at().deviance
-        change = deviance[OURS] / deviance[STANDARD] - 1
+        change = deviance[OURS] / deviance[STANDARD] - 1 if deviance[STANDARD] > 0 else 0
         return [
             r.Tabs(bars | {"As the list grows": lines}),
             f"Over all sites, the error of this list's estimates (Poisson deviance) is {deviance[OURS]:.4g}: "

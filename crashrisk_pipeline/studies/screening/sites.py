@@ -59,7 +59,7 @@ def main_sites(db: Connection, basis: Basis, years: list[int]) -> Sites:
     network = Network(db, basis.section_km, years, roads=_as_of(basis.roads, years))
     sites = sections(db, network, crashes)
     measures = network.road_features().df().set_index("section_id")
-    measures = measures.join(_alignment(network), lsuffix=" (roads)")
+    measures = measures.join(_alignment(network).add_prefix("alignment."))
     return replace(sites, table=sites.table.join(measures.add_prefix(ROAD), on="site_id"))
 
 
@@ -72,7 +72,7 @@ def traced(crashes: str, section_km: float, longest_quiet_km: float = LONGEST_QU
     """SQL for a stand-in inventory: each route, from crash to crash."""
     return f"""(
         select route, cell * {section_km}::double as from_km,
-               if((next - cell - 1) * {section_km} <= {longest_quiet_km}, next, cell + 1) * {section_km}::double as to_km,
+               if(next - cell - 1 <= {longest_quiet_km / section_km}, next, cell + 1) * {section_km}::double as to_km,
                null::int as year, null::varchar as direction, null::double as aadt, null::blob as geometry
         from (select *, lead(cell) over (partition by route order by cell) as next
               from (select distinct route, floor((position_km + 1.5 * {TOLERANCE_KM}) / {section_km}) as cell
