@@ -241,20 +241,22 @@ class Strip(Chart):
     value: str | Sequence[str]
     _: KW_ONLY
     by: str | None = None  # such as the direction
+    route: str | None = None  # draws this route alone, on the colour scale of all the rows
     levels: Sequence[object] = ()  # ordered values, from the safest up; numbers get classes by themselves
     hover: Sequence[str] = ()
 
     def figure(self, shown: Shown) -> tuple[list[Json], Json]:
         values = as_list(self.value)
-        data, sides = shown.data, shown.texts(self.by) if self.by else [""] * len(shown.data)
+        data = shown.data if self.route is None else shown.data[shown.data["route"] == self.route]
+        sides = shown.texts(self.by, data.index) if self.by else [""] * len(data)
         labels = [shown.label(value) if len(values) > 1 or not self.by else "" for value in values]
-        lanes = pd.Series([", ".join(filter(None, (label, side))) for label in labels for side in sides])
-        places, names = pd.factorize(lanes)
-        stacked = pd.concat([data[value] for value in values])
-        codes, classes = colours.classify(stacked, self.levels, shown.format(values[0]) if is_number(stacked) else "")
+        lanes = [", ".join(filter(None, (label, side))) for label in labels for side in sides]
+        places, names = pd.factorize(pd.Series(lanes))
+        codes, classes = colours.classify(shown, values, self.levels)
+        codes, rows = codes[:, data.index].ravel(), np.tile(data.index, len(values))
         traces = []
         for code, (name, colour) in classes.items():
-            index = stacked.index[codes == code]
+            index = rows[codes == code]
             start, end = data["from_km"][index], data["to_km"][index]
             trace = {"type": "bar", "orientation": "h", "name": name, "marker": {"color": colour, "line": {"width": 0}}}
             trace |= hover(shown, [*self.hover, "from_km", "to_km", *values], index)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import cycle, islice
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from crashrisk_pipeline.reports.columns import is_number
+from crashrisk_pipeline.reports.columns import Shown, is_number
+
+Classes: TypeAlias = dict[int, tuple[str, str]]  # code to name and colour
 
 INK, GREY, PALE = "#1c2733", "#8794a1", "#cfd6dd"
 BLUE, RED = "#2b5d8a", "#b5382a"
@@ -28,23 +31,22 @@ def risk_palette(count: int) -> list[str]:
     return [RISK[round(step)] for step in np.linspace(0, len(RISK) - 1, count)] if count > 1 else [RISK[3]]
 
 
-def classify(values: pd.Series, levels: Sequence[object] = (), spec: str = "g") -> tuple[np.ndarray, dict[int, tuple]]:
-    """Each value's class, and each class's (name, colour). `levels` names ordered values, from the safest up."""
+def classify(shown: Shown, columns: list[str], levels: Sequence[object] = ()) -> tuple[np.ndarray, Classes]:
+    """The class of each value, a row for each of `columns`. `levels` names ordered values, from the safest up."""
+    values = pd.concat([shown.data[column] for column in columns])
     if levels:
         names, colours = [str(level) for level in levels], risk_palette(len(levels))
         codes = pd.Index(levels).get_indexer(values)
     elif is_number(values):
         numbers = values.astype(float).replace([np.inf, -np.inf], np.nan)
-        breaks, names = _ranges(numbers.dropna(), spec)
-        codes, colours = (
-            np.where(numbers.isna(), -1, np.searchsorted(breaks, numbers, side="right")),
-            risk_palette(len(names)),
-        )
+        breaks, names = _ranges(numbers.dropna(), shown.format(columns[0]))
+        codes = np.where(numbers.isna(), -1, np.searchsorted(breaks, numbers, side="right"))
+        colours = risk_palette(len(names))
     else:
         codes, found = pd.factorize(values, sort=True)
         names, colours = [str(name) for name in found], list(islice(cycle(SERIES), len(found)))
     classes = dict(enumerate(zip(names, colours, strict=True)))
-    return codes, ({-1: ("unknown", PALE)} if (codes == -1).any() else {}) | classes
+    return codes.reshape(len(columns), -1), ({-1: ("unknown", PALE)} if (codes == -1).any() else {}) | classes
 
 
 def _ranges(numbers: pd.Series, spec: str) -> tuple[list[float], list[str]]:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from crashrisk_pipeline.reports import colours
 from crashrisk_pipeline.reports.blocks import Block
-from crashrisk_pipeline.reports.columns import FromData, Shown, as_list, is_number
+from crashrisk_pipeline.reports.columns import FromData, Shown, as_list
 from crashrisk_pipeline.reports.figure import Json, hover
 from crashrisk_pipeline.reports.geometry import mercator, outline, points, read_shapes
 from crashrisk_pipeline.reports.markup import for_plotly, macro
@@ -68,12 +68,12 @@ class _Coloured(Layer):
         if not self.value:
             return [self._view(shown, shapes, None, np.zeros(len(data), int), {0: ("", colours.INK)})]
         values = as_list(self.value)
-        stacked = pd.concat([data[value] for value in values])
-        codes, classes = colours.classify(stacked, self.levels, shown.format(values[0]) if is_number(stacked) else "")
-        parts = zip(values, np.split(codes, len(values)), strict=True)
-        return [self._view(shown, shapes, value, part, classes) for value, part in parts]
+        codes, classes = colours.classify(shown, values, self.levels)
+        return [self._view(shown, shapes, value, codes[index], classes) for index, value in enumerate(values)]
 
-    def _view(self, shown: Shown, shapes: np.ndarray, value: str | None, codes: np.ndarray, classes: dict) -> Json:
+    def _view(
+        self, shown: Shown, shapes: np.ndarray, value: str | None, codes: np.ndarray, classes: colours.Classes
+    ) -> Json:
         traces = [t for code, (_, colour) in classes.items() for t in self._traces(shapes[codes == code], colour)]
         marked = np.argsort(codes, kind="stable")[-_MOST_MARKERS:]
         centres = shapely.get_coordinates(shapely.point_on_surface(shapes[marked])).round(5)

@@ -28,7 +28,7 @@ def templates() -> Environment:
 
 def _prose(text: str) -> Markup:
     """Escaped text, in which a `setting` between backticks is set as code."""
-    return Markup(re.sub(r"`([\w.\[\] =-]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([\w.\[\] =-]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def macro(name: str, /, **values: Any) -> Markup:

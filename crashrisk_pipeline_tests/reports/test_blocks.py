@@ -59,7 +59,7 @@ def test_a_setting_between_backticks_is_code_and_a_tag_is_not():
 def test_a_capped_table_says_so():
     table = r.Table(pd.DataFrame({"n": range(1000)}), limit=50)
     assert len(cells(table)) == 1 + 50
-    assert "The first 50 of 1,000 rows" in table.html(METRIC)
+    assert "the first 50 of 1,000 rows" in table.html(METRIC)
 
 
 def test_bars_with_one_name_are_not_added_together():
@@ -74,12 +74,22 @@ def test_a_histogram_of_whole_numbers_has_a_bar_for_each():
 
 def test_every_value_lies_in_the_class_that_its_legend_names():
     values = pd.Series([*range(100), None], dtype="Int64")
-    codes, classes = classify(values, spec=".0f")
+    [codes], classes = classify(r.Table(values.to_frame("n")).shown(METRIC), ["n"])
     assert classes[codes[-1]][0] == "unknown"
     for code in set(codes[:-1]):
         members, name = values[codes == code], classes[code][0]
         low, high = members.min(), members.max()
         assert name in (f"under {high + 1}", f"{low} to {high}", f"{low} or more")
+
+
+def test_a_strip_of_one_route_keeps_the_colours_of_all():
+    rows = pd.DataFrame({"route": ["A", "A", "B"], "from_km": [0, 1, 4], "to_km": [1, 2, 6], "risk": [1, 2, 3]})
+    drawn = figure(r.Strip(rows, "risk", route="B"))["data"]
+    assert [(bars["name"], bars["base"], bars["x"]) for bars in drawn] == [
+        ("1", [], []),
+        ("2", [], []),
+        ("3", [4], [2]),
+    ]
 
 
 def test_sections_with_nothing_to_draw_are_left_out():
