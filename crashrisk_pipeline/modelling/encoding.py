@@ -1,5 +1,7 @@
 """From columns of numbers and categories, with blanks, to the matrix that most models need."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -52,7 +54,9 @@ class Encoder:
     def transform(self, x: pd.DataFrame) -> np.ndarray:
         parts = [self._numbers(x)]
         if self.nominal:
-            parts.append(self.nominal_encoder.transform(self._codes(x)))
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Found unknown categories")  # as new rows may well have
+                parts.append(self.nominal_encoder.transform(self._codes(x)))
         return self.scaler.transform(np.hstack(parts))
 
     def _numbers(self, x: pd.DataFrame) -> np.ndarray:

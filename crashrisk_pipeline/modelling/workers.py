@@ -47,7 +47,6 @@ def _thread_pools() -> ThreadpoolController:
 
 def _run_alone(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
     with _thread_pools().limit(limits=1), warnings.catch_warnings():
-        # Held-out scores judge a fit that stopped early, and a value unseen in training is expected.
+        # Held-out scores judge a fit that stopped early.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "Found unknown categories")
         return function(*arguments)

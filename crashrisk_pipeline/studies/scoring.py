@@ -58,9 +58,10 @@ def read_rows(
     tables: Sequence[str] = (),
     optional: Collection[str] = (),
 ) -> NewRows:
-    """The file's values for the columns of `like`, in their types: float, category, datetime or time of day (timedelta).
+    """The file's values for the columns of `like`, in their types: float, category, datetime or timedelta.
 
-    An absent `optional` column is left out. The file may also be another export of one of the project's sources of `tables`.
+    An absent `optional` column is left out.
+    The file may also be another export of one of the project's sources of `tables`.
     """
     sources = sources_of(project)
     wanted = [_wanted(project, name, labels.get(name, name), like[name]) for name in like]
