@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import helper, kernel
+from .jit import helper, kernel, summing_helper
 from .splitting import LEAF
 from .table import Table
 from .tree import NOWHERE, partition
 
 MAX_RESPONSE = 3.0  # keeps badly predicted rows from swamping a regression
+MIN_ROWS = 5  # a node with fewer keeps its parent's regression
 NUMERIC = -1
 
 TERM = np.dtype([("place", np.int64), ("slot", np.int64), ("intercept", float), ("slope", float)])
@@ -30,10 +31,13 @@ class Design(NamedTuple):
 
 class _Space(NamedTuple):
     scores: np.ndarray  # rows by classes
-    probabilities: np.ndarray  # likewise
     is_right: np.ndarray  # by row
     slot_sums: np.ndarray  # for each slot, the sums of w and wz; all zero between uses
-    number_sums: np.ndarray  # the sums of wx, wxx and wxz for each numeric column; likewise
+    # The others hold the rows of the current node only, side by side.
+    numbers: np.ndarray  # a line for each numeric column
+    probabilities: np.ndarray  # a line for each class
+    w: np.ndarray  # the regression's weights
+    wz: np.ndarray  # and those times the working response
 
 
 def boost_tree(
@@ -47,10 +51,12 @@ def boost_tree(
     n_rows, n_classes = len(weights), table.n_classes
     terms = np.zeros((len(nodes), iterations, 1 if n_classes == 2 else n_classes), TERM)
     space = _Space(
-        *np.zeros((2, n_rows, n_classes)),
+        np.zeros((n_rows, n_classes)),
         np.zeros(n_rows, bool),
         np.zeros((table.starts[-1], 2)),
-        np.zeros((3, design.numbers.shape[1])),
+        np.empty(design.numbers.shape[::-1]),
+        np.empty((n_classes, n_rows)),
+        *np.empty((2, n_rows)),
     )
     gains = np.zeros((2, len(nodes)))
     _boost(table, design, nodes, np.arange(n_rows, dtype=np.uint32), weights, space, terms, gains)
@@ -87,7 +93,9 @@ def _boost(
         total = 0.0
         for i in range(len(rows)):
             total += shares[i]
-        for iteration in range(terms.shape[1] if total >= 5 else 0):
+            for place in range(len(space.numbers)):
+                space.numbers[place, i] = design.numbers[rows[i], place]
+        for iteration in range(terms.shape[1] if total >= MIN_ROWS else 0):
             _boost_once(table, design, rows, shares, space, terms[index, iteration])
         gains[0, index], gains[1, index] = _newly_right(table, rows, shares, space)
         if node.column != LEAF:
@@ -101,74 +109,74 @@ def _boost(
 def _boost_once(
     table: Table, design: Design, rows: np.ndarray, weights: np.ndarray, space: _Space, terms: np.ndarray
 ) -> None:
-    for i in range(len(rows)):
-        if weights[i] > 0:
-            _softmax(space, rows[i])
+    _softmax(rows, space)
     step = 1.0 if table.n_classes == 2 else 1 - 1 / table.n_classes
     for label in range(len(terms)):
+        for i in range(len(rows)):
+            probability, is_label = space.probabilities[label, i], table.labels[rows[i]] == label
+            space.wz[i] = weights[i] * (is_label - probability)
+            space.w[i] = abs(space.wz[i]) * max(abs(1 - is_label - probability), 1 / MAX_RESPONSE)
         term = terms[label]
-        total, response = _sum_responses(table, design, rows, weights, label, space)
-        _fit_best_column(design, total, response, space, term)
+        _fit_best_column(design, rows, space, term)
         term.intercept *= step
         term.slope *= step
         for i in range(len(rows)):
-            space.scores[rows[i], label] += _value(term, design, np.int64(rows[i]))
+            space.scores[rows[i], label] += _value(term, design, rows[i])
 
 
 @helper
-def _softmax(space: _Space, row: int) -> None:
-    largest, total = space.scores[row, _top_label(space.scores, row)], 0.0
-    for label in range(space.scores.shape[1]):
-        space.probabilities[row, label] = math.exp(space.scores[row, label] - largest)
-        total += space.probabilities[row, label]
-    for label in range(space.scores.shape[1]):
-        space.probabilities[row, label] /= total
-
-
-@helper
-def _sum_responses(
-    table: Table, design: Design, rows: np.ndarray, weights: np.ndarray, label: int, space: _Space
-) -> tuple[float, float]:
-    """Sum, for every column at once, what a regression of the working response z with weights w needs."""
-    total = response = 0.0
+def _softmax(rows: np.ndarray, space: _Space) -> None:
+    n_classes = len(space.probabilities)
     for i in range(len(rows)):
         row = rows[i]
-        if weights[i] == 0:
+        largest, total = space.scores[row, 0], 0.0
+        if n_classes == 2:
+            space.probabilities[0, i] = 1 / (1 + math.exp(-largest))
             continue
-        probability, is_label = space.probabilities[row, label], table.labels[row] == label
-        wz = weights[i] * (is_label - probability)
-        w = abs(wz) * max(probability if is_label else 1 - probability, 1 / MAX_RESPONSE)
-        total += w
-        response += wz
-        for place in range(design.slots.shape[1]):
-            space.slot_sums[design.slots[row, place], 0] += w
-            space.slot_sums[design.slots[row, place], 1] += wz
-        for place in range(design.numbers.shape[1]):
-            x = design.numbers[row, place]
-            space.number_sums[0, place] += w * x
-            space.number_sums[1, place] += w * x * x
-            space.number_sums[2, place] += wz * x
-    return total, response
+        for label in range(n_classes):
+            largest = max(largest, space.scores[row, label])
+        for label in range(n_classes):
+            space.probabilities[label, i] = math.exp(space.scores[row, label] - largest)
+            total += space.probabilities[label, i]
+        for label in range(n_classes):
+            space.probabilities[label, i] /= total
 
 
 @helper
-def _fit_best_column(design: Design, total: float, response: float, space: _Space, term: np.record) -> None:
-    """Write into `term` the regression that explains most, and clear the sums."""
-    best = 0.0
-    term.intercept = response / total if total > 0 else 0.0
+def _fit_best_column(design: Design, rows: np.ndarray, space: _Space, term: np.record) -> None:
+    """Write into `term` the one-column regression that explains most of the working response."""
+    best = w = wz = 0.0
+    for i in range(len(rows)):
+        row, row_w, row_wz = rows[i], space.w[i], space.wz[i]
+        w += row_w
+        wz += row_wz
+        for place in range(design.slots.shape[1]):
+            slot = design.slots[row, place]
+            space.slot_sums[slot, 0] += row_w
+            space.slot_sums[slot, 1] += row_wz
+    term.intercept = wz / w if w > 0 else 0.0
     for place in range(design.slots.shape[1]):
-        for slot in range(design.ranges[place, 0], design.ranges[place, 1]):
-            wx, wxz = space.slot_sums[slot, 0], space.slot_sums[slot, 1]
-            space.slot_sums[slot, 0] = space.slot_sums[slot, 1] = 0
-            explained = _fit_if_better(best, total, response, wx, wx, wxz, term) if wx else 0.0
+        for value in range(design.ranges[place, 0], design.ranges[place, 1]):
+            wx, wxz = space.slot_sums[value, 0], space.slot_sums[value, 1]
+            space.slot_sums[value, 0] = space.slot_sums[value, 1] = 0
+            explained = _fit_if_better(best, w, wz, wx, wx, wxz, term) if wx else 0.0
             if explained:
-                best, term.place, term.slot = explained, place, slot
-    sums = space.number_sums
-    for place in range(design.numbers.shape[1]):
-        explained = _fit_if_better(best, total, response, sums[0, place], sums[1, place], sums[2, place], term)
-        sums[0, place] = sums[1, place] = sums[2, place] = 0
+                best, term.place, term.slot = explained, place, value
+    for place in range(len(space.numbers)):
+        wx, wxx, wxz = _sum_numbers(space.numbers[place], space.w, space.wz, len(rows))
+        explained = _fit_if_better(best, w, wz, wx, wxx, wxz, term)
         if explained:
             best, term.place, term.slot = explained, place, NUMERIC
+
+
+@summing_helper
+def _sum_numbers(x: np.ndarray, w: np.ndarray, wz: np.ndarray, size: int) -> tuple[float, float, float]:
+    wx = wxx = wxz = 0.0
+    for i in range(size):
+        wx += w[i] * x[i]
+        wxx += w[i] * x[i] * x[i]
+        wxz += wz[i] * x[i]
+    return wx, wxx, wxz
 
 
 @helper

@@ -94,7 +94,9 @@ def _prune(table: Table, nodes: np.ndarray, rows: np.ndarray, confidence: Confid
         if has_pruned_children:
             node = nodes[index]
             largest = _largest_child(node, totals)
-            if_raised = _subtree_errors(table, nodes, largest, rows, weights, confidence)
+            if_raised = estimate
+            if nodes[largest].column != LEAF:
+                if_raised = _subtree_errors(table, nodes, largest, rows, weights, confidence)
             if estimate <= min(errors[index], if_raised) + SIMPLER_WINS_WITHIN:
                 node.column = LEAF
             elif if_raised <= errors[index] + SIMPLER_WINS_WITHIN:

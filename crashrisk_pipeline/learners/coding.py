@@ -107,8 +107,8 @@ def _inferred(column: Column) -> Column:
 
 
 def _rank(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values, codes = np.unique(numbers, return_inverse=True)
-    if np.isnan(values[-1]):
+    values, codes = np.unique(np.fmin(numbers, np.inf), return_inverse=True)  # NaN as infinity, which sorts faster
+    if values[-1] == np.inf:
         values = values[:-1]
         codes[codes == len(values)] = -1
     return codes, values

@@ -4,13 +4,38 @@ Numba renews a cached kernel only when the kernel's own file changes. After edit
 files call, delete this package's `__pycache__`.
 """
 
-from numba import njit
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 """A compiled function that Python calls."""
 
-helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
-"""A compiled function that only compiled functions may call, and that neither makes nor returns an array.
+_HELPER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
-It needs no entry from Python and counts no references, so it compiles faster and costs next to nothing to call.
+helper = njit(forceinline=True, **_HELPER)
+"""A function that only compiled functions may call, and that neither makes nor returns an array.
+
+It needs no entry from Python and counts no references, so it compiles faster and costs nothing to call.
 """
+
+summing_helper = njit(fastmath={"reassoc"}, **_HELPER)
+"""A helper that may add in any order, which lets the processor add several numbers at once."""
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """Ask the processor to start loading `array[row, column]`, which will be needed soon."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        view = context.make_array(array)(context, builder, arguments[0])
+        address = cgutils.get_item_pointer(context, builder, array, view, arguments[1:])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        for_reading_data = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *for_reading_data])
+
+    return types.void(array, types.intp, types.intp), generate

@@ -13,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from .boosting import NUMERIC, Design, boost_tree, score_rows
 from .coding import Column, as_numbers
+from .entropy import TINY
 from .folds import make_seed, training_weights
 from .jit import kernel
 from .readable import TreeClassifier
 from .rules import Condition
-from .splitting import LEAF, TINY, Splitter, make_splitter
+from .splitting import LEAF, Splitter, make_splitter
 from .table import Table
 from .tree import NOWHERE, grow_tree
 

@@ -8,7 +8,6 @@ from sklearn.utils import check_scalar
 
 from .bitsets import unpack
 from .coding import Column
-from .discretise import cross_tabulate
 from .folds import make_seed
 from .readable import RuleClassifier
 from .ripper_search import Conditions, Coverage, RuleSearch
@@ -53,9 +52,8 @@ class RipperClassifier(RuleClassifier):
             if rules and label < table.n_classes - 2:
                 left = left.subset(unpack(search.uncovered(rules), len(is_target)))
         self._rules.append(())
-        self._counts = cross_tabulate(
-            self._first_matches(table.slots), len(self._rules), table.labels, table.n_classes, table
-        )
+        matches = self._first_matches(table.slots)
+        self._counts = table.cross_tabulate(matches, len(self._rules), table.labels, table.n_classes)
         if not self._counts[-1].any():  # the rules left no training row, so only the classes' sizes are known
             self._counts[-1] = 1e-12 * self._counts.sum(axis=0)
 

@@ -151,32 +151,27 @@ def shorten(
 ) -> float:
     """Drop, last first, each rule after the first `n_fixed` that does not pay its way. Returns the description length.
 
-    `class_sizes` is what `weigh` says of the whole table, and `covered` has each rule's rows.
+    A rule answers for the rows that it is the first to cover. `class_sizes` is what `weigh` says of the whole table,
+    and `covered` has each rule's rows; it is overwritten.
     """
-    positives, total = class_sizes
-    n_rules, n_words = covered.shape
-    earlier, later = np.empty((n_rules + 1, n_words), np.uint64), np.empty(n_words, np.uint64)
+    (positives, total), (n_rules, n_words) = class_sizes, covered.shape
+    earlier = np.empty(n_words, np.uint64)
     for word in range(n_words):
-        earlier[0, word] = later[word] = 0
+        earlier[word] = 0
     for rule in range(n_rules):
         for word in range(n_words):
-            earlier[rule + 1, word] = earlier[rule, word] | covered[rule, word]
-    hits, coverage = weigh(table.labels, table.weights, earlier[n_rules])
+            covered[rule, word] &= ~earlier[word]
+            earlier[word] |= covered[rule, word]
+    hits, coverage = weigh(table.labels, table.weights, earlier)
 
     bits, theory_bits = _exception_bits(hits, coverage, positives, total), 0.0
     for rule in range(n_rules - 1, -1, -1):
         if rule >= n_fixed:
-            own = earlier[rule + 1]  # no longer needed
-            for word in range(n_words):
-                own[word] = covered[rule, word] & ~(earlier[rule, word] | later[word])
-            own_hits, own_coverage = weigh(table.labels, table.weights, own)
+            own_hits, own_coverage = weigh(table.labels, table.weights, covered[rule])
             without = _exception_bits(hits - own_hits, coverage - own_coverage, positives, total)
             if without <= bits + rule_bits[rule] or own_hits <= own_coverage / 2:
                 is_kept[rule], bits, hits, coverage = False, without, hits - own_hits, coverage - own_coverage
-                continue
-        theory_bits += rule_bits[rule]
-        for word in range(n_words):
-            later[word] |= covered[rule, word]
+        theory_bits += rule_bits[rule] * is_kept[rule]
     return bits + theory_bits
 
 

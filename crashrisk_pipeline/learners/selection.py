@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import entr
 
-from .discretise import cross_tabulate, discretise, information
+from .discretise import discretise
 from .table import build_table
 
 PATIENCE = 5  # best-first search ends after this many expansions in a row that find nothing better
@@ -75,11 +76,12 @@ class _Columns:
 
     def entropies(self, a: int, b: int) -> tuple[float, float, float]:
         """The bits per row that two columns share, then the entropy of each."""
-        counts = _spread_missing(cross_tabulate(self.codes[a], self.sizes[a], self.codes[b], self.sizes[b], self.table))
+        counts = _spread_missing(self.table.cross_tabulate(self.codes[a], self.sizes[a], self.codes[b], self.sizes[b]))
         total = counts.sum()
         if not total:
             return 0.0, 0.0, 0.0
-        first, second, joint = (information(part) / total for part in (counts.sum(1), counts.sum(0), counts.ravel()))
+        shares = counts / total
+        first, second, joint = (entr(part).sum() / math.log(2) for part in (shares.sum(1), shares.sum(0), shares))
         return max(round(first + second - joint, 12), 0.0), first, second
 
     def symmetric_uncertainty(self, a: int, b: int) -> float:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .entropy import TINY, n_log_n, tabulate_n_log_n
 from .jit import helper
 from .table import Table
 from .tally import Tally, count_rows, make_tally, slot_between, take_column
 
 LEAF = -1
-TINY = 1e-6  # sums of fractional weights that differ by less are equal
 
 SPLIT = np.dtype([("gain", float), ("ratio", float), ("low", np.int64), ("high", np.int64)])
 """A column's best split. The gain is negative if it has none; a numeric one cuts between keys `low` and `high`."""
@@ -27,16 +27,15 @@ class Splitter(NamedTuple):
     tally: Tally
     splits: np.ndarray  # by column
     chi_squared: np.ndarray  # by threshold
-    n_log_n: np.ndarray  # for whole numbers, which most counts are
+    logs: np.ndarray
 
 
 def make_splitter(table: Table, min_leaf: float) -> Splitter:
     # Columns like identifiers have huge gains, which would put the average out of every other column's reach.
     is_ordinary = table.is_numeric | (np.diff(table.starts) - 2 < 0.3 * table.weights.sum())
     sets_average = is_ordinary if is_ordinary.any() else ~is_ordinary
-    tally, whole = make_tally(table), np.arange(min(table.weights.sum() + 1, 2**20))
-    splits, n_log_n = np.zeros(len(is_ordinary), SPLIT), whole * np.log2(np.maximum(whole, 1))
-    return Splitter(float(min_leaf), sets_average, tally, splits, np.empty_like(tally.totals), n_log_n)
+    tally, splits, logs = make_tally(table), np.zeros(len(is_ordinary), SPLIT), tabulate_n_log_n(table.weights.sum())
+    return Splitter(float(min_leaf), sets_average, tally, splits, np.empty_like(tally.totals), logs)
 
 
 @helper
@@ -71,7 +70,7 @@ def choose_split(
 @helper
 def _rate_branches(size: int, total: float, splitter: Splitter, split: np.record) -> None:
     """Rate one branch for each value. At least two must be large enough."""
-    counts, totals, logs = splitter.tally.counts, splitter.tally.totals, splitter.n_log_n
+    counts, totals, logs = splitter.tally.counts, splitter.tally.totals, splitter.logs
     n_large, n_known = 0, 0.0
     for i in range(size):
         n_large += totals[i] >= splitter.min_leaf - TINY
@@ -80,22 +79,22 @@ def _rate_branches(size: int, total: float, splitter: Splitter, split: np.record
         return
     branches = 0.0
     for i in range(size):
-        branches += _n_log_n(totals[i], logs)
-    gain = _n_log_n(n_known, logs) - branches
+        branches += n_log_n(totals[i], logs)
+    gain = n_log_n(n_known, logs) - branches
     for label in range(len(counts)):
         in_class = 0.0
         for i in range(size):
             in_class += counts[label, i]
-            gain += _n_log_n(counts[label, i], logs)
-        gain -= _n_log_n(in_class, logs)
+            gain += n_log_n(counts[label, i], logs)
+        gain -= n_log_n(in_class, logs)
     split.gain = gain if gain > 0 else 0.0
-    split.ratio = split.gain / (_n_log_n(total, logs) - _n_log_n(total - n_known, logs) - branches)
+    split.ratio = split.gain / (n_log_n(total, logs) - n_log_n(total - n_known, logs) - branches)
 
 
 @helper
 def _rate_thresholds(size: int, total: float, splitter: Splitter, split: np.record) -> None:
     """Rate the threshold with the most gain, less the bits that it takes to say which threshold it is."""
-    counts, totals, logs = splitter.tally.counts, splitter.tally.totals, splitter.n_log_n
+    counts, totals, logs = splitter.tally.counts, splitter.tally.totals, splitter.logs
     n_known, last = totals[size - 1], np.uint64(size - 1)
     min_side = max(splitter.min_leaf, min(25.0, 0.1 * n_known / len(counts))) - TINY
     first, end = 0, size - 1
@@ -106,22 +105,22 @@ def _rate_thresholds(size: int, total: float, splitter: Splitter, split: np.reco
     if first == end:
         return
 
-    information = _n_log_n(n_known, logs)
+    information = n_log_n(n_known, logs)
     for label in range(len(counts)):
-        information -= _n_log_n(counts[label, last], logs)
+        information -= n_log_n(counts[label, last], logs)
     best_gain = charge = math.log2(end - first)
     _fill_chi_squared(size - 1, splitter.tally, splitter.chi_squared)
     for i in range(np.uint64(first), np.uint64(end)):
         # Chi-squared is at least the gain in nats and far cheaper, so it rules most thresholds out.
         if splitter.chi_squared[i] < best_gain * math.log(2):
             continue
-        sides = _n_log_n(totals[i], logs) + _n_log_n(n_known - totals[i], logs)
+        sides = n_log_n(totals[i], logs) + n_log_n(n_known - totals[i], logs)
         gain = information - sides
         for label in range(len(counts)):
-            gain += _n_log_n(counts[label, i], logs) + _n_log_n(counts[label, last] - counts[label, i], logs)
+            gain += n_log_n(counts[label, i], logs) + n_log_n(counts[label, last] - counts[label, i], logs)
         if gain > best_gain + TINY:
             best_gain, split.gain = gain, gain - charge
-            split.ratio = split.gain / (_n_log_n(total, logs) - _n_log_n(total - n_known, logs) - sides)
+            split.ratio = split.gain / (n_log_n(total, logs) - n_log_n(total - n_known, logs) - sides)
             split.low, split.high = splitter.tally.keys[i], splitter.tally.keys[np.int64(i) + 1]
 
 
@@ -139,11 +138,3 @@ def _fill_chi_squared(last: int, tally: Tally, chi_squared: np.ndarray) -> None:
             chi_squared[i] += excess * excess * scale
     for i in range(last):
         chi_squared[i] /= tally.totals[i] * (n_known - tally.totals[i])
-
-
-@helper
-def _n_log_n(n: float, of_whole_numbers: np.ndarray) -> float:
-    whole = np.int64(n)
-    if whole == n and whole < len(of_whole_numbers):
-        return of_whole_numbers[np.uint64(whole)]
-    return n * math.log2(n) if n > TINY else 0.0

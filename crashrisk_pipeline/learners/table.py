@@ -22,6 +22,10 @@ class Table(NamedTuple):
     copies: np.ndarray  # how many rows each stands for; a whole-number sample weight counts as that many
     n_classes: int
 
+    def cross_tabulate(self, first: np.ndarray, n_first: int, second: np.ndarray, n_second: int) -> np.ndarray:
+        """The weight of the rows with each pair of codes."""
+        return np.bincount(first * np.int64(n_second) + second, self.weights, n_first * n_second).reshape(-1, n_second)
+
     def subset(self, is_kept: np.ndarray) -> "Table":
         return self._replace(
             **{name: getattr(self, name)[is_kept] for name in ("slots", "labels", "weights", "copies")}

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .entropy import TINY
 from .jit import helper, kernel
-from .splitting import LEAF, TINY, Splitter, choose_split
+from .splitting import LEAF, Splitter, choose_split
 from .table import Table
 
 NODE = np.dtype([(field, np.int64) for field in ("parent", "key", "column", "cut", "first_child", "end_child")])
@@ -80,13 +81,15 @@ def _grow(table: Table, rows: np.ndarray, weights: np.ndarray, splitter: Splitte
 @kernel
 def partition(table: Table, node: np.record, rows: np.ndarray, weights: np.ndarray) -> Branches:
     """Share rows among a node's branches. One with a missing value goes down each, in proportion to the others."""
+    slots, cut = table.slots[:, node.column], node.cut
     first, is_numeric = table.starts[node.column], table.is_numeric[node.column]
     n_keys = 3 if is_numeric else table.starts[node.column + 1] - first
-    keys, cursors, shares = np.empty(len(rows), np.uint32), np.empty(n_keys, np.int64), np.empty(n_keys, np.float64)
+    keys, cursors, shares = np.empty(len(rows), np.uint32), np.empty(n_keys, np.uint32), np.empty(n_keys, np.float64)
     for key in range(n_keys):
         cursors[key], shares[key] = 0, 0.0
     for i in range(len(rows)):
-        keys[i] = key_of(table.slots[rows[i], node.column], first, is_numeric, node.cut)
+        keys[i] = key_of(slots[rows[i]], first, is_numeric, cut)
+    for i in range(len(rows)):
         cursors[keys[i]] += 1
         shares[keys[i]] += weights[i]
 
@@ -99,9 +102,10 @@ def partition(table: Table, node: np.record, rows: np.ndarray, weights: np.ndarr
 
     branches = Branches(bounds, np.empty(bounds[n_keys], np.uint32), np.empty(bounds[n_keys], np.float64))
     for i in range(len(rows)):
-        if keys[i] != MISSING:
-            branches.rows[cursors[keys[i]]], branches.weights[cursors[keys[i]]] = rows[i], weights[i]
-            cursors[keys[i]] += 1
+        own_key = keys[i]
+        if own_key != MISSING:
+            place = cursors[own_key]
+            branches.rows[place], branches.weights[place], cursors[own_key] = rows[i], weights[i], place + 1
             continue
         for key in range(1, n_keys):
             if bounds[key + 1] > bounds[key]:
