@@ -42,13 +42,15 @@ class Shown:
         """A format that both Python and Plotly understand, with about three digits for the column's large values."""
         if column in self.formats:
             return self.formats[column]
+        if column in ("latitude", "longitude"):
+            return ".5f"
         sizes = self.data[column].dropna().astype(float).abs()
         sizes = sizes[sizes.between(0, math.inf, inclusive="neither")]
         if "share" in column.split("_") and sizes.round(6).le(1).all():
             return ".1%"
         if (sizes.round(6) % 1 == 0).all() and sizes.ge(1).all():
-            return ".0f" if column.endswith(("year", "_id")) else ",.0f"
-        if column in ("from_km", "to_km", "position_km"):
+            return ".0f" if column.endswith(("year", "_id")) or column == "line" else ",.0f"
+        if column.endswith(("from_km", "to_km", "position_km")):
             return ",.2f"
         return f",.{min(6, max(0, 2 - math.floor(math.log10(sizes.quantile(0.9)))))}f"
 

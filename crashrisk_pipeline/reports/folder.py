@@ -37,7 +37,7 @@ class OutputFolder:
                     path.unlink()
         if self._locked:
             paths = ", ".join(map(str, self._locked))
-            raise UserError(f"Cannot replace {paths}. Close it in Excel, QGIS or wherever it is open, and run again.")
+            raise UserError(f"Cannot replace {paths}. Close it in Excel or QGIS, or make it writable, and run again.")
         self.write_text(_LISTING, "\n".join([*self._written, _LISTING]))
 
     @contextmanager

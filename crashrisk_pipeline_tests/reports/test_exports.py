@@ -34,7 +34,8 @@ def fill_with_studies(db, project):
         create table segment_risk.levels as
         from (values ('005', 0, 2, 'low', 0.2), ('005', 0, 2, 'high', 0.9), ('005', 2, 3, 'medium', 0.5))
             _(route, from_km, to_km, predicted_level, risk_score);
-        create table segment_risk.places as select 'L3' as location_id, 'inf'::double as score, [1, 2] as folds;
+        create table segment_risk.places as select 'L3' as location_id, 'inf'::double as score, [1, 2] as folds,
+            null::int as geometry;
         insert into exported values ('screening', 'sections'), ('segment_risk', 'levels'), ('segment_risk', 'places');
     """)
 
@@ -69,9 +70,10 @@ def test_the_workbook_has_no_formula_and_uses_display_units(exports):
 def test_a_cut_sheet_says_where_the_rest_is(db, tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MOST_ROWS", 15)
     fill(db, project := Project(folder=tmp_path))
+    db.execute("update hotspots set rank = 41 - rank")
     write_exports(db, project)
     book = openpyxl.load_workbook(project.output / "exports/crashrisk.xlsx")
-    assert book["Hot spots"].max_row == 1 + 15
+    assert [cell.value for cell in book["Hot spots"]["F"]] == ["Rank", *range(1, 16)]
     assert ("Hot spots", 40, "The sheet has the first 15, and hotspots.csv has them all.") in book["Contents"].values
     assert len(read_csv(project.output / "exports/hotspots.csv")) == 40
 

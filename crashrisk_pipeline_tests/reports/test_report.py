@@ -165,8 +165,11 @@ def test_data_quality_reconciles(db, tmp_path):
     assert "98.3% of the crashes are located. The other 10" in text
 
     db.execute("update files set kept = 599")
-    write_report(db, Project(folder=tmp_path))
-    assert "The rows do not add up in Mill Lane" in text_of(folder / "data_quality.html")
+    db.execute("delete from years where year = 2019")
+    write_report(db, Project(folder=tmp_path, years=[2021, 2022]))
+    text = text_of(folder / "data_quality.html")
+    assert "The rows do not add up in Mill Lane" in text
+    assert "leaves out 199 kept crashes of other years" in text
 
 
 def test_changes_are_told_in_words(db, tmp_path):

@@ -32,7 +32,9 @@ def catalogue(db: Connection) -> list[Export]:
     for study, table in db.sql('select study, "table" from exported').fetchall():
         name = table if study == "screening" and table in _UNPREFIXED else f"{study}_{table}"
         export = _export(db, name, name.replace("_", " ").capitalize(), f"{identifier(study)}.{identifier(table)}")
-        studies.append(replace(export, study=study, is_layer=True))
+        # A geometry column that is empty throughout has lost its type on the way through pandas.
+        types = {column: "BLOB" if column == "geometry" else kind for column, kind in export.types.items()}
+        studies.append(replace(export, types=types, study=study, is_layer=True))
     locations = _with_scores(_export(db, "locations", "Locations", "locations"), studies)
     return [
         *(_with_scores(export, studies) if export.name == "sections" else export for export in studies),

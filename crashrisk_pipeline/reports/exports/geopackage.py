@@ -8,7 +8,7 @@ import pyarrow as pa
 import shapely
 
 from crashrisk_pipeline.reports.exports.catalogue import Export
-from crashrisk_pipeline.reports.geometry import points
+from crashrisk_pipeline.reports.geometry import points, wkb_array
 from crashrisk_pipeline.store import Connection, identifier
 
 _BATCH_ROWS = 100_000
@@ -41,7 +41,7 @@ def _shapes(db: Connection, export: Export) -> tuple[str | None, pa.Array]:
     """The layer's geometry type, if it has any place, and each row's WKB."""
     shapes = np.array([])
     if export.types.get("geometry") == "BLOB":
-        shapes = shapely.from_wkb(db.sql(f"select geometry from ({export.query})").to_arrow_table()[0].to_numpy())
+        shapes = shapely.from_wkb(wkb_array(db.sql(f"select geometry from ({export.query})").df()["geometry"]))
     if not shapely.is_geometry(shapes).any() and {"latitude", "longitude"} <= export.types.keys():
         places = db.sql(f"select longitude, latitude from ({export.query})").df().to_numpy(float, na_value=np.nan)
         shapes = points(places)

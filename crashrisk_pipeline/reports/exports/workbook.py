@@ -15,7 +15,7 @@ from crashrisk_pipeline.reports.exports.catalogue import Export
 from crashrisk_pipeline.reports.units import Units
 from crashrisk_pipeline.store import Connection, identifier
 
-MOST_ROWS = 10_000  # a sheet is for reading; the CSV file beside it has every row
+MOST_ROWS = 5000  # a sheet is for reading; the CSV file beside it has every row
 _LONGEST_TITLE = 31
 _HEADER = {"bold": True, "font_color": "white", "bg_color": "#14283c", "text_wrap": True, "valign": "vcenter"}
 
@@ -26,14 +26,20 @@ def write_workbook(db: Connection, project: Project, exports: list[Export], path
             contents, sheets = book.add_worksheet("Contents"), []
             for export in exports:
                 if total := db.sql(f"select count(*) from ({export.query})").fetchall()[0][0]:
-                    rows = db.sql(f"select {', '.join(map(identifier, export.columns))} from ({export.query})")
-                    units = Units(project)
                     sheet = book.add_worksheet(_sheet_name(book, export.title))
-                    _write_table(book, sheet, Shown(units.table(rows.limit(MOST_ROWS).df()), units, {}, {}))
+                    _write_table(book, sheet, _first_rows(db, export, total, Units(project)))
                     sheets.append((sheet.name, total, export.name))
             _write_contents(book, contents, project, sheets)
     except FileCreateError as error:
         raise error.args[0] from None  # the OSError that it wraps, such as a full disk
+
+
+def _first_rows(db: Connection, export: Export, total: int, units: Units) -> Shown:
+    """A table that has to be cut keeps its best ranks. Empty columns are left out."""
+    order = "order by rank, columns(*)" if total > MOST_ROWS and "rank" in export.columns else ""
+    columns = ", ".join(map(identifier, export.columns))
+    rows = db.sql(f"select {columns} from ({export.query}) {order} limit {MOST_ROWS}").df()
+    return Shown(units.table(rows.dropna(axis=1, how="all")), units, {}, {})
 
 
 def _sheet_name(book: Workbook, title: str) -> str:

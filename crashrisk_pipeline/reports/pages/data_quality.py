@@ -38,7 +38,7 @@ def _listing(db: Connection, table: str, order: str = "", title: str = "") -> Ta
     rows = db.sql(f"from {table} {'order by ' + order if order else ''} limit {_LISTED}").df()
     total = count(db, table)
     note = "The database and the CSV exports have them all." if total > _LISTED else ""
-    return Table(rows, title=title, note=note, limit=_LISTED, total=total, formats={"line": ".0f"})
+    return Table(rows, title=title, note=note, limit=_LISTED, total=total)
 
 
 def _reconciliation(db: Connection, project: Project, files: pd.DataFrame) -> list[Content]:
@@ -47,11 +47,13 @@ def _reconciliation(db: Connection, project: Project, files: pd.DataFrame) -> li
     )
     years = db.sql("select year, crashes, first_date, last_date, is_partial from years order by year").df()
     labels = {"first_date": "Covered from", "last_date": "Covered to", "is_partial": "Part year"}
-    chosen = f"Only the years that the settings choose are analysed: {', '.join(map(str, project.years or ()))}."
+    outside = files["kept"][files["table"] == "crashes"].sum() - years["crashes"].sum()
+    chosen = f"The setting `years` leaves out {counted(outside, 'kept crash', 'kept crashes')} of other years."
     return [
         "In each file, received = kept + rejected + filtered + superseded. A rejected row could not be used. "
         "A filtered row was left out by its source's settings. A superseded row has a later version in another file, "
-        "or was merged into another row, as where a file has a row for each person in a crash.",
+        "or was merged into another row, as where a file has a row for each person in a crash. "
+        "A file that feeds two tables is counted for each.",
         Table(by_table, title="By table"),
         Table(files, title="By file", limit=_MOST_FILES),
         Table(years, title="Crashes by year", note=chosen if project.years else "", labels=labels)
