@@ -1,9 +1,11 @@
 """What the chosen model would do in a control room, where crashes are thousands of times rarer than in the sample."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
-from crashrisk_pipeline.modelling.design import ALL
+from crashrisk_pipeline.modelling.experiment import predicted_in
 from crashrisk_pipeline.modelling.explanation import importance_table, permutation_importance
 from crashrisk_pipeline.modelling.metrics import AUC, ratio
 from crashrisk_pipeline.modelling.winner import Winner
@@ -17,12 +19,13 @@ RECALLS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 def explain(db: Connection, winner: Winner, settings: PrecursorSettings) -> Tables:
     experiment = winner.experiment
     by_method = {"permutation": permutation_importance(experiment, winner.cell, AUC)}
-    risk = db.sql("select p1 from out_of_fold order by row").df()["p1"].to_numpy()
-    tests = [experiment.test_rows(split) for split in experiment.splits_of(ALL)]
+    held_out = db.table("winner_predictions").df()
+    held_out["risk"] = winner.calibrate(predicted_in(held_out))[:, 1]
+    held_out["is_crash"] = experiment.dataset.y[held_out["row"]] == 1
     recalls = sorted({*RECALLS, settings.recall})
     return {
         "importance": importance_table(by_method, experiment.dataset.labels),
-        "alarms": alarm_rates(risk, experiment.dataset.y == 1, tests, recalls, crash_rate(db)),
+        "alarms": alarm_rates(held_out, recalls, crash_rate(db)),
     }
 
 
@@ -38,23 +41,21 @@ def at_real_rate(risk: np.ndarray, sample_rate: float, real_rate: float) -> np.n
     return crash / (crash + calm)
 
 
-def alarm_rates(
-    risk: np.ndarray, is_crash: np.ndarray, tests: list[np.ndarray], recalls: list[float], real_rate: float
-) -> pd.DataFrame:
-    """What aiming at each recall costs. Each split's threshold is set on its training crashes and tried on the rest."""
+def alarm_rates(held_out: pd.DataFrame, recalls: list[float], real_rate: float) -> pd.DataFrame:
+    """What aiming at each recall costs. Each split's threshold is set on the crashes that it does not test."""
+    crashes = held_out[held_out["is_crash"]]
 
-    def thresholds(crash_risk: np.ndarray) -> np.ndarray:
-        return np.quantile(crash_risk, 1 - np.array(recalls), method="lower")
+    def thresholds(without: Collection[int] = ()) -> np.ndarray:
+        return np.quantile(crashes["risk"][~crashes["row"].isin(without)], 1 - np.array(recalls), method="lower")
 
-    rows = np.concatenate(tests)
-    raised = np.vstack(
-        [risk[test, None] >= thresholds(np.delete(risk, test)[np.delete(is_crash, test)]) for test in tests]
-    )
-    recall, false_share = raised[is_crash[rows]].mean(axis=0), raised[~is_crash[rows]].mean(axis=0)
+    tests = [test for _, test in held_out.groupby("split")]
+    raised = np.vstack([test[["risk"]].to_numpy() >= thresholds(test["row"]) for test in tests])
+    is_crash = np.concatenate([test["is_crash"] for test in tests])
+    recall, false_share = raised[is_crash].mean(axis=0), raised[~is_crash].mean(axis=0)
     return pd.DataFrame(
         {
             "target_recall": recalls,
-            "threshold": thresholds(risk[is_crash]),
+            "threshold": thresholds(),
             "recall": recall,
             "false_alarm_share": false_share,
             "false_alarms_per_site_day": false_share * SLOTS_A_DAY * (1 - real_rate),

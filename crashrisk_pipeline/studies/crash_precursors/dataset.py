@@ -8,8 +8,8 @@ from crashrisk_pipeline.modelling.dataset import MIN_GROUPS, dataset_tables
 from crashrisk_pipeline.store import Connection, Tables
 from crashrisk_pipeline.studies.crash_precursors import sampling
 from crashrisk_pipeline.studies.crash_precursors.settings import PrecursorSettings
-from crashrisk_pipeline.studies.crash_precursors.states import by_slice, traffic_states
-from crashrisk_pipeline.studies.crash_precursors.variables import FEATURES, VARIABLES, window_features
+from crashrisk_pipeline.studies.crash_precursors.states import by_slice, profiles, traffic_states
+from crashrisk_pipeline.studies.crash_precursors.variables import FEATURES, window_features
 
 CLASSES = ("Control", "Crash")
 
@@ -28,7 +28,7 @@ def build_dataset(db: Connection, project: Project, settings: PrecursorSettings)
     return {
         **dataset_tables(rows, features, labels=FEATURES, classes=CLASSES, trusted=settings.trusted),
         **traffic_states(slices),
-        "profiles": slices.groupby(["kind", "slice"], as_index=False)[list(VARIABLES)].mean().round(6),
+        "profiles": profiles(slices),
         "funnel": funnel,
         "lost_crashes": db.sql(
             "select year, crash_id, lost_at as step from crash_fates where step is not null order by all"

@@ -8,10 +8,14 @@ from crashrisk_pipeline.store import Connection
 from crashrisk_pipeline.studies import trust
 from crashrisk_pipeline.studies.crash_precursors.settings import PrecursorSettings
 from crashrisk_pipeline.studies.crash_precursors.states import SPEEDS, STATES
-from crashrisk_pipeline.studies.crash_precursors.variables import VARIABLES
+from crashrisk_pipeline.studies.crash_precursors.variables import SLOTS_A_DAY, VARIABLES
 
 TITLE = "Traffic before crashes"
-USEFUL_AUC = 0.65  # an interval that reaches this has not ruled out a model worth having
+USEFUL_AUC = 0.6  # an interval that reaches this has not ruled out a model worth having
+ABOUT_METRICS = (
+    "All but AUC count a window as a crash where the model's probability passes one half, among the crashes and their "
+    "controls. Precision there says nothing about a control room, where crashes are far rarer."
+)
 LABELS = {
     **VARIABLES,
     "minutes": "Minutes before the crash",
@@ -27,40 +31,38 @@ def page(db: Connection, project: Project, settings: PrecursorSettings) -> r.Pag
     alarm = alarms.loc[(alarms["target_recall"] - settings.recall).abs().idxmin()]
     studied, total = funnel["remaining"].iloc[-1], funnel["remaining"].iloc[0] + funnel["lost"].iloc[0]
     chosen = list(db.sql("select variable from variable_ranking where split = -1 and is_chosen").df()["variable"])
+    guessed = alarm.recall * SLOTS_A_DAY
     figures = r.KeyFigures(
         [
             (f"{studied:,}", "crashes studied", f"of {total:,}"),
             (f"{alarm.recall:.0%}", "preceded by an alarm", f"at least {settings.lead_min} minutes ahead"),
-            (f"{alarm.false_alarms_per_site_day:,.0f}", "false alarms a site a day", "of 288 five-minute intervals"),
+            (
+                f"{alarm.false_alarms_per_site_day:,.0f}",
+                "false alarms a site a day",
+                f"guessing would give {guessed:.0f}",
+            ),
         ]
     )
     return r.Page(
         TITLE,
-        _headline(db, studied, alarm, settings),
+        _headline(db, studied, chosen[0], alarm),
         [figures, trust.trust(db)],
         [
             r.Section("What comes before a crash", [_profiles(db, chosen, settings), _ranking(db), _leaned_on(db)]),
             r.Section("Does the history of traffic help?", _history(db)),
             r.Section("In a control room", _control_room(db, alarms)),
             r.Section("Traffic states", _states(db)),
-            trust.trust_section(db, _ABOUT_METRICS),
+            trust.trust_section(db, ABOUT_METRICS),
             r.Section("Which crashes could be studied", _sample(db, funnel, settings)),
         ],
     )
 
 
-_ABOUT_METRICS = (
-    "All but AUC count a window as a crash where the model's probability passes one half, among the crashes and their "
-    "controls. Precision there says nothing about a control room, where crashes are far rarer."
-)
-
-
-def _headline(db: Connection, studied: int, alarm: pd.Series, settings: PrecursorSettings) -> str:
+def _headline(db: Connection, studied: int, variable: str, alarm: pd.Series) -> str:
     verdict = trust.verdict_of(db)
     finding = (
-        f"Traffic changes at least {settings.lead_min} minutes before a crash. An alarm that precedes "
-        f"{alarm.recall:.0%} of crashes would also sound falsely {alarm.false_alarms_per_site_day:,.0f} times a day "
-        "at each site."
+        f"{_leading_sign(db, variable)} in the minutes before a crash. An alarm that precedes {alarm.recall:.0%} of "
+        f"crashes would also sound falsely {alarm.false_alarms_per_site_day:,.0f} times a day at each site."
     )
     headline = trust.headline(db, finding, "tell the traffic before a crash from ordinary traffic")
     if not verdict.beats_baseline and verdict.high >= USEFUL_AUC:
@@ -68,15 +70,22 @@ def _headline(db: Connection, studied: int, alarm: pd.Series, settings: Precurso
     return headline
 
 
+def _leading_sign(db: Connection, variable: str) -> str:
+    means = db.execute("select kind, mean from profiles where variable = ? and slice = 1", [variable]).fetchall()
+    return f"{VARIABLES[variable]} tends to be {'higher' if dict(means)['Crash'] > dict(means)['Control'] else 'lower'}"
+
+
 def _profiles(db: Connection, chosen: list[str], settings: PrecursorSettings) -> r.Tabs:
-    profiles = db.sql(
-        f"select *, -({settings.lead_min} + 5 * (slice - 1)) as minutes from profiles order by kind desc, minutes"
-    )
-    note = "Means. A control is the same place and time of day, on a day without a crash."
-    rows = profiles.df()
-    return r.Tabs(
-        {VARIABLES[name]: r.Lines(rows, "minutes", name, group="kind", note=note, labels=LABELS) for name in chosen}
-    )
+    rows = db.sql(f"""
+        select *, -({settings.lead_min} + 5 * (slice - 1)) as minutes from profiles order by kind desc, minutes""").df()
+    note = "Means, with 95% intervals. A control is the same place and time of day, on a day without a crash."
+    tabs = {}
+    for name in chosen:
+        # A column's name says which unit to show it in.
+        named = {"mean": name, "low": f"low_{name}", "high": f"high_{name}"}
+        own, band = rows[rows["variable"] == name].rename(columns=named), (named["low"], named["high"])
+        tabs[VARIABLES[name]] = r.Lines(own, "minutes", name, group="kind", band=band, note=note, labels=LABELS)
+    return r.Tabs(tabs)
 
 
 def _ranking(db: Connection) -> r.Bars:
@@ -154,7 +163,7 @@ def _states(db: Connection) -> list[r.Content]:
     shares = pd.crosstab(latest["state"], latest["kind"], normalize="columns").reindex(STATES, fill_value=0)
     return [
         "Speeds up- and downstream are clustered into three states, named from the slowest to the fastest. On a road "
-        "that never jams, 'congested' is only the slowest third or so.",
+        "that never jams, 'congested' is only the slowest of them.",
         r.SideBySide(
             [
                 r.Scatter(

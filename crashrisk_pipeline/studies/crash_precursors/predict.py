@@ -12,6 +12,7 @@ from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.ingest.presets import source_groups
 from crashrisk_pipeline.modelling.winner import Winner
 from crashrisk_pipeline.store import Connection
+from crashrisk_pipeline.studies import scoring
 from crashrisk_pipeline.studies.crash_precursors import variables
 from crashrisk_pipeline.studies.crash_precursors.alarms import at_real_rate, crash_rate
 from crashrisk_pipeline.studies.crash_precursors.settings import PrecursorSettings
@@ -33,6 +34,7 @@ def predict(db: Connection, project: Project, settings: PrecursorSettings, winne
             f"{file.name}: no site has enough measured readings in the file's last 25 minutes. "
             "Give five-minute readings, under the ids of the project's detectors."
         )
+    _require_measures(x, winner, file)
     risk, real_rate = winner.risk(x), crash_rate(db)
     probability = at_real_rate(risk, winner.experiment.dataset.y.mean(), real_rate)
     scores = pd.DataFrame(
@@ -40,7 +42,7 @@ def predict(db: Connection, project: Project, settings: PrecursorSettings, winne
             "probability": probability,
             "times_average": (probability / real_rate).round(2),
             "alarm": pd.array(risk >= _threshold(db, settings), dtype="boolean"),
-            "reasons": winner.reasons(x),
+            "reasons": scoring.reasons(project, winner, x),
             "outside_training": winner.outside_training(x),
         }
     )
@@ -50,6 +52,16 @@ def predict(db: Connection, project: Project, settings: PrecursorSettings, winne
     sites["risk_from"] = sites["readings_end"] + timedelta(minutes=settings.lead_min)
     sites = sites.join(scores, on="site_id").fillna({"reasons": "Too few readings"})
     return sites.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+
+
+def _require_measures(x: pd.DataFrame, winner: Winner, file: Path) -> None:
+    missing = [
+        measure + unit
+        for measure, unit in variables.MEASURES.items()
+        if any(measure in name for name in winner.training) and x.filter(like=measure).isna().all(axis=None)
+    ]
+    if missing:
+        raise UserError(f"{file.name} lacks readings that the model needs: {', '.join(missing)}. Add them as columns.")
 
 
 def _threshold(db: Connection, settings: PrecursorSettings) -> float:

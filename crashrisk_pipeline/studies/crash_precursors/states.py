@@ -1,4 +1,4 @@
-"""Free, changing and congested traffic, and how often one turns into another. No model uses these."""
+"""Describes the traffic before crashes and controls, slice by slice. No model uses these tables."""
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,13 @@ def by_slice(features: pd.DataFrame, kinds: np.ndarray) -> pd.DataFrame:
         )
         for k in SLICES
     ).reset_index(drop=True)
+
+
+def profiles(slices: pd.DataFrame) -> pd.DataFrame:
+    """Each variable's mean by kind and slice, with its 95% interval."""
+    values = slices.melt(["kind", "slice"], list(VARIABLES)).groupby(["variable", "kind", "slice"])["value"]
+    mean, margin = values.mean(), 1.96 * values.sem()
+    return pd.DataFrame({"mean": mean, "low": mean - margin, "high": mean + margin}).round(6).reset_index()
 
 
 def traffic_states(slices: pd.DataFrame) -> dict[str, pd.DataFrame]:

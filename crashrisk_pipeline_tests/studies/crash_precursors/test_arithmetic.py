@@ -42,9 +42,11 @@ def test_odds_are_corrected_to_the_real_rate():
 
 
 def test_an_alarms_threshold_comes_from_the_other_rows():
-    risk = np.array([0.9, 0.8, 0.7, 0.1, 0.6, 0.5, 0.55, 0.1])
-    is_crash = np.array([True, True, False, False] * 2)
-    alarm = alarm_rates(risk, is_crash, [np.arange(4), np.arange(4, 8)], [0.9], real_rate=0.001).iloc[0]
+    held_out = pd.DataFrame(
+        {"split": np.repeat([0, 1], 4), "row": range(8), "is_crash": [True, True, False, False] * 2}
+    )
+    held_out["risk"] = [0.9, 0.8, 0.7, 0.1, 0.6, 0.5, 0.55, 0.1]
+    alarm = alarm_rates(held_out, [0.9], real_rate=0.001).iloc[0]
     # The first half gets 0.5, which its crashes and one control pass. The second gets 0.8, which none does.
     assert (alarm.recall, alarm.false_alarm_share) == (0.5, 0.25)
     assert alarm.false_alarms_per_site_day == pytest.approx(0.25 * 288 * 0.999)
