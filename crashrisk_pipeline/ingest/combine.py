@@ -65,6 +65,19 @@ def supersede(ledger: Ledger) -> None:
     ledger.replace(f"({alone}) union all by name ({last})")
 
 
+def part_repeated_hours(ledger: Ledger, project_zone: str) -> None:
+    """When the clocks go back, two rows in local time get the later hour's stamp. The first is the hour before."""
+    zones = [literal(file.source.timezone or project_zone) for file, _ in ledger.parts]
+    local = f"timezone([{', '.join(zones)}][_part + 1], ({{}})::timestamptz)"
+    same = "_part, station, latitude, longitude, end_utc"
+    if ledger.may_repeat(same, f"from ({ledger.rows}) where end_utc is not null"):
+        ledger.replace(
+            f"""select * replace (case when _line < max(_line) over (partition by {same})
+                and {local.format("end_utc")} = {local.format("end_utc - interval 1 hour")}
+                then end_utc - interval 1 hour else end_utc end as end_utc) from ({ledger.rows})"""
+        )
+
+
 def _filled(name: str) -> str:
     if name == MODE.name:
         return f"case when {_rank(MODE, 'given.mode')} < {_rank(MODE, 'main.mode')} then given.mode else main.mode end"

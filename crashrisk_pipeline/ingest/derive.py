@@ -1,4 +1,4 @@
-"""Columns that follow from others: the year from the date, degrees from x and y, local time from another zone's."""
+"""Columns that follow from others: the year from the date, local time from another zone's."""
 
 from crashrisk_pipeline.ingest.mapping import Mapping
 from crashrisk_pipeline.ingest.moments import Spelling
@@ -26,6 +26,8 @@ def _times(sql: dict[str, str], spellings: dict[str, Spelling], mapping: Mapping
             return {"date": day}
         end = f"({day} + {clock})" if "time" in sql else sql["date"]
         return {"date": "null::date", "end_utc": spelling.moved(end, zone, "UTC", source.standard_time)}
+    if "time" in sql:
+        clock = f"case when {clock} = '24:00' then time '23:59:59' else {clock} end"  # it stays on its day
     local = spelling.moved(f"({day} + {clock})", zone, project_zone, source.standard_time)
     local = f"case when {clock} is not null then {local} end"
     date = f"coalesce(({local})::date, {day})"
@@ -36,11 +38,10 @@ def _times(sql: dict[str, str], spellings: dict[str, Spelling], mapping: Mapping
 def derive(sql: dict[str, str], spellings: dict[str, Spelling], mapping: Mapping, project_zone: str) -> dict[str, str]:
     """`sql` holds each mapped column's value. Returns it with the columns that follow."""
     derived = sql | _times(sql, spellings, mapping, project_zone)
-    if "x" in sql and "y" in sql and mapping.source.crs:
-        # Zero is how exports say "unknown"; projected, it would pass for a place.
-        point = f"degrees_of(nullif({sql['x']}, 0), nullif({sql['y']}, 0))"
-        for axis, name in enumerate(("longitude", "latitude"), 1):
-            derived[name] = f"coalesce({sql.get(name, 'null')}, {point}[{axis}])"
+    if "x" in sql and "y" in sql:  # zero is how exports say "unknown"; projected, it would pass for a place
+        derived |= {"_x": f"nullif({sql['x']}, 0)", "_y": f"nullif({sql['y']}, 0)"}
+    if "geometry" in sql:
+        derived["_wkt"] = sql["geometry"]
     if mapping.source.table == "crashes" and "severity" not in sql and not mapping.source.fills:
         killed, injured = sql.get("killed", "null"), sql.get("injured", "null")
         derived["severity"] = (

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from crashrisk_pipeline.store import Connection, connect
+from crashrisk_pipeline.store import Connection, connect, literal
 
 _BEYOND_THE_ROW = {"SUBQUERY", "WINDOW", "STAR", "PARAMETER", "POSITIONAL_REFERENCE"}
 _BINDS_A_QUERY = {"json_serialize_plan"}
@@ -54,7 +54,7 @@ def parse_expression(text: str) -> Expression:
     except duckdb.Error as error:
         raise ValueError(f"'{text}' is not one SQL expression: {str(error).splitlines()[0]}") from None
     db, pure = _parser()
-    tree = json.loads(db.cursor().execute("select json_serialize_sql(?)", [f"select {sql}"]).fetchall()[0][0])
+    tree = json.loads(db.cursor().sql(f"select json_serialize_sql({literal('select ' + sql)})").fetchall()[0][0])
     if tree["error"]:
         raise ValueError(f"'{text}' is not one SQL expression: {tree['error_message']}")
     bound: list[str] = []

@@ -2,7 +2,7 @@
 
 import fnmatch
 import glob
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,20 +12,19 @@ from crashrisk_pipeline.ingest.formats import companions, is_data, is_hidden
 from crashrisk_pipeline.ingest.presets import source_groups
 from crashrisk_pipeline.ingest.sheets import Sheet, sheets_of
 from crashrisk_pipeline.ingest.source import Source
+from crashrisk_pipeline.ingest.stamps import code_digest, read_index, stamp, write_index
+from crashrisk_pipeline.store import digest
 
 
 @dataclass(frozen=True)
 class RawFile:
     path: Path
     name: str  # relative to the project, so that a moved project reads the same
-    source: Source
+    source: Source = field(compare=False)
     group: str  # files of one group are exports of the same thing
 
 
-def stamp(path: Path) -> tuple[int, ...]:
-    """Changes whenever the file's content may have."""
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+Misfits = dict[str, str | None]  # by file name: the column that keeps it from being a layout that it resembles
 
 
 def _name(project: Project, path: Path) -> str:
@@ -61,55 +60,69 @@ def unmatched(sheet: Sheet, source: Source) -> list[str]:
     return [name for name in source.match if not sheet.has(name, source.aliases)]
 
 
-@lru_cache(maxsize=4096)
-def _lacking(path: Path, name: str, _stamp: tuple[int, ...], settings: str) -> list[str]:
-    source = Source.model_validate_json(settings)
-    lacking = [unmatched(sheet, source) for sheet in sheets_of(path, name, source, source.wanted)]
-    return min(lacking, key=len, default=list(source.match))
+@lru_cache(maxsize=2**14)
+def _lacking(_key: str, file: RawFile) -> list[str]:
+    sheets = sheets_of(file.path, file.name, file.source, file.source.wanted)
+    return min((unmatched(sheet, file.source) for sheet in sheets), key=len, default=list(file.source.match))
 
 
-def _sort_out(project: Project, group: list[Source], label: str) -> tuple[list[RawFile], list[str]]:
-    """Give each file to the sources that it matches. Also returns the names of the files that match none."""
-    taken: list[RawFile] = []
-    near_misses: dict[str, list[str]] = {}
-    seen: set[str] = set()
+class Layouts:
+    """Remembers what each file lacks of a source's `match`, so that a run with nothing changed opens none."""
+
+    def __init__(self, project: Project) -> None:
+        self._path = project.state / "parsed" / "layouts.json"
+        self._stored = read_index(self._path)
+        self._used: dict[str, list[str]] = {}
+
+    def lacking(self, file: RawFile, settings: str) -> list[str]:
+        key = digest(file.name, stamp(file.path), settings)
+        self._used[key] = self._stored[key] if key in self._stored else _lacking(key, file)
+        return self._used[key]
+
+    def save(self) -> None:
+        write_index(self._path, self._used)
+
+
+def _sort_out(project: Project, group: list[Source], label: str, layouts: Layouts) -> tuple[list[RawFile], Misfits]:
+    """Give each file to the first source of each table that it matches."""
+    taken: dict[object, RawFile] = {}
+    misfits: Misfits = {}
     for source in group:
-        settings = source.model_dump_json(exclude_unset=True)
+        settings = digest(source.model_dump(), code_digest())
         for path in _candidates(project, source):
-            name = _name(project, path)
-            seen.add(name)
+            file = RawFile(path, _name(project, path), source, source.preset or label)
+            misfits.setdefault(file.name, None)
             if source.named and not any(fnmatch.fnmatch(path.name.lower(), each.lower()) for each in source.named):
                 continue
-            lacking = _lacking(path, name, stamp(path), settings) if source.match else []
+            lacking = layouts.lacking(file, settings) if source.match else []
             if not lacking:
-                use = (path, source.table, source.fills)
-                if not any((file.path, file.source.table, file.source.fills) == use for file in taken):
-                    taken.append(RawFile(path, name, source, source.preset or label))
-            elif len(lacking) < len(source.match) / 2:
-                near_misses.setdefault(name, lacking)
-    unread = sorted(seen - {file.name for file in taken})
-    for name in unread:
-        if name in near_misses:
-            raise UserError(
-                f"{name} has no column '{near_misses[name][0]}'. If it was renamed, give its new name under "
-                f"[sources.aliases]; to leave the file out, list it in ignore."
-            )
-    if not taken:
+                taken.setdefault((path, source.table, source.fills), file)
+            elif 3 * len(lacking) <= len(source.match):
+                misfits[file.name] = misfits[file.name] or lacking[0]
+    if not taken and not any(misfits.values()):
         patterns = " or ".join(pattern.partition("/**")[0] for pattern in group[0].files)
-        layout = f" has the columns {', '.join(group[0].match)}" if unread else " exists"
+        layout = f" has the columns {', '.join(group[0].match)}" if misfits else " exists"
         raise UserError(f"{CONFIG_NAME}: {label}: no file at {patterns}{layout}. Check the path and the source.")
-    return taken, unread
+    return list(taken.values()), misfits
 
 
-def find_files(project: Project, table: str) -> tuple[list[RawFile], list[str]]:
-    """A table's files, the one that wins last; and the files beside them that nothing recognised."""
-    files, unread = [], []
-    for number, group in enumerate(source_groups(project), 1):
-        if any(source.table == table for source in group):
-            taken, left = _sort_out(project, group, f"sources[{number}]")
-            files += [file for file in taken if file.source.table == table]
-            unread += left if taken[0].source.table == table else []
-    return sorted(files, key=lambda file: (file.path.name, file.name)), unread
+def find_files(project: Project, table: str, layouts: Layouts | None = None) -> tuple[list[RawFile], list[str]]:
+    """A table's files, the one that wins last; and the names of those beside them that no source reads."""
+    layouts = layouts or Layouts(project)
+    groups = [_sort_out(project, group, f"sources[{n}]", layouts) for n, group in enumerate(source_groups(project), 1)]
+    read = {file.name for taken, _ in groups for file in taken}
+    files, unread = [], set()
+    for taken, misfits in groups:
+        files += [file for file in taken if file.source.table == table]
+        for name in sorted(misfits.keys() - read):
+            if misfits[name]:
+                raise UserError(
+                    f"{name} has no column '{misfits[name]}'. If it was renamed, give its new name under "
+                    "[sources.aliases]; to leave the file out, list it in ignore."
+                )
+            if taken and taken[0].source.table == table:
+                unread.add(name)
+    return sorted(files, key=lambda file: (file.path.name, file.name)), sorted(unread)
 
 
 def source_files(project: Project, table: str) -> list[Path]:

@@ -5,12 +5,13 @@ import csv
 import datetime
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -26,6 +27,7 @@ MAX_LINE = 2_000_000  # characters
 MAX_COLUMNS = 2_000
 MAX_UNPACKED = 50 * 2**30
 MAX_WORKBOOK = 2 * 2**30  # unpacked; a workbook is read whole
+MAX_CELLS = 100_000_000  # in one sheet of a workbook
 MAX_RATIO = 200  # real files unpack to under 50 times their size
 _ALWAYS_ALLOWED = 64 * 2**20
 
@@ -38,6 +40,10 @@ _SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
 Rows = Iterator[tuple[int, list[str]]]  # each with the line on which it starts
 
 csv.field_size_limit(MAX_LINE)
+
+
+class UnclosedQuoteError(UserError):
+    """Also what a file gives when it is read with the wrong delimiter."""
 
 
 @dataclass(frozen=True)
@@ -102,12 +108,13 @@ def _text_of(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def _lines(text: IO[str], name: str) -> Iterator[str]:
+def _lines(text: IO[str], name: str, seen: list[str]) -> Iterator[str]:
     for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 1), ""), 1):
         if len(line) > MAX_LINE:
             raise UserError(f"{name}: line {number} is longer than the limit of {MAX_LINE:,} characters.")
         if "\0" in line:
             raise UserError(f'{name}: line {number} is not text. If the file is UTF-16, set encoding = "utf-16".')
+        seen.append(line)
         yield line
 
 
@@ -118,26 +125,39 @@ def _delimited(path: Path, part: str, binary: Callable[[], Any], reading: Readin
         return io.TextIOWrapper(binary(), encoding="utf-8-sig" if is_utf8 else reading.encoding)
 
     def rows(delimiter: str) -> Rows:
+        split = partial(csv.reader, delimiter=delimiter, skipinitialspace=delimiter != " ")
+        line, record = 1, list[str]()
         with text() as file:
-            reader = csv.reader(_lines(file, path.name), delimiter=delimiter, skipinitialspace=delimiter != " ")
-            line = 1
             try:
-                for cells in reader:
+                for cells in split(_lines(file, path.name, record)):
+                    if len(record) > 1:  # a stray quote mark within a line does no harm
+                        next(split(record, strict=True))
                     yield line, cells
-                    line = reader.line_num + 1
+                    line += len(record)
+                    record.clear()
             except csv.Error:
-                raise unclosed_quote(path.name, line) from None
+                problem = f'a quote mark (") on line {line} is not closed, and hides the rows after it'
+                raise UnclosedQuoteError(f"{path.name}: {problem}. Remove it.") from None
 
     return Grid(path, part, rows, text, is_plain and is_utf8)
 
 
-def unclosed_quote(name: str, line: int) -> UserError:
-    return UserError(f'{name}: a quote mark (") on line {line} is not closed, and hides the rows after it. Remove it.')
+def _check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
+    """A sheet takes memory for every cell up to its last, however few are filled."""
+    check_unpacked_size(path, sum(member.file_size for member in archive.infolist()), MAX_WORKBOOK)
+    for name in archive.namelist():
+        with archive.open(name) as member:
+            last = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096))
+        if last and reduce(lambda sum_, letter: 26 * sum_ + letter - 64, last[1], 0) * int(last[2]) > MAX_CELLS:
+            cell = (last[1] + last[2]).decode()
+            raise UserError(
+                f"{path.name} reaches to cell {cell}, past the limit of {MAX_CELLS:,} cells. Save it as CSV."
+            )
 
 
 def _workbook(path: Path, file: IO[bytes], prefix: str = "") -> list[Grid]:
     if zipfile.is_zipfile(file):
-        check_unpacked_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()), MAX_WORKBOOK)
+        _check_workbook(path, zipfile.ZipFile(file))
     file.seek(0)
     book = CalamineWorkbook.from_filelike(file)
 

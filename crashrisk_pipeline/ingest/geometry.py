@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from duckdb.func import FunctionNullHandling, PythonUDFType
+import pyarrow.parquet as pq
 
 from crashrisk_pipeline.errors import UserError
-from crashrisk_pipeline.store import Connection
+from crashrisk_pipeline.store import replacing
 
 
 def _projection(crs: str) -> Callable[..., Any]:
@@ -58,21 +58,30 @@ def read_layer(path: Path, layer: str, crs: str | None, encoding: str | None) ->
     return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
 
 
-def define_geometry_functions(db: Connection, crs: str | None, name: str) -> None:
-    """Give SQL `wkb_of(wkt)` and `degrees_of(x, y)`, which is [longitude, latitude]."""
-    project = _projection(crs) if crs else None
+def _with_degrees(rows: pa.Table, crs: str | None, name: str) -> pa.Table:
+    import shapely
 
-    def wkb_of(wkt: pa.ChunkedArray) -> pa.Array:
-        import shapely
+    added = {}
+    if "_x" in rows.column_names and crs:
+        point = _projection(crs)(rows["_x"].to_numpy(), rows["_y"].to_numpy())
+        for axis, values in zip(("longitude", "latitude"), point, strict=True):
+            given = rows[axis].to_numpy() if axis in rows.column_names else np.nan
+            values = np.where(np.isnan(given), values.round(8), given)
+            added[axis] = pa.array(values, mask=~np.isfinite(values))
+    if "_wkt" in rows.column_names:
+        try:
+            shapes = shapely.from_wkt(rows["_wkt"].to_numpy())
+        except shapely.GEOSException as error:
+            raise UserError(f"{name}: a shape is not valid WKT ({error}). Correct it, or leave it blank.") from None
+        added["geometry"] = pa.array(shapely.to_wkb(_to_degrees(shapes, crs, name)), pa.binary())
+    kept = {column: rows[column] for column in rows.column_names if column not in ("_x", "_y", "_wkt")}
+    return pa.table(kept | added)
 
-        shapes = shapely.from_wkt(wkt.to_numpy(), on_invalid="ignore")
-        return pa.array(shapely.to_wkb(_to_degrees(shapes, crs, name)), pa.binary())
 
-    def degrees_of(x: pa.ChunkedArray, y: pa.ChunkedArray) -> pa.Array:
-        assert project
-        points = np.column_stack(project(x.to_numpy(), y.to_numpy())).round(8).ravel()
-        return pa.FixedSizeListArray.from_arrays(pa.array(points, mask=~np.isfinite(points)), 2)
-
-    how: dict[str, Any] = {"type": PythonUDFType.ARROW, "null_handling": FunctionNullHandling.SPECIAL}
-    db.create_function("wkb_of", wkb_of, [db.type("VARCHAR")], db.type("BLOB"), **how)
-    db.create_function("degrees_of", degrees_of, [db.type("DOUBLE")] * 2, db.type("DOUBLE[2]"), **how)
+def add_degrees(path: Path, crs: str | None, name: str) -> None:
+    """Rewrite a parse with `_x` and `_y` as coordinates, and `_wkt` as WKB. PROJ cannot run in DuckDB's threads."""
+    with replacing(path) as draft, pq.ParquetFile(path) as file:
+        schema = _with_degrees(file.schema_arrow.empty_table(), crs, name).schema
+        with pq.ParquetWriter(draft, schema) as writer:
+            for batch in file.iter_batches():
+                writer.write_table(_with_degrees(pa.table(batch), crs, name))

@@ -77,15 +77,16 @@ def identify_crashes(ledger: Ledger) -> None:
 
 
 def _number_party_repeats(ledger: Ledger, parts: list[int]) -> None:
-    """The second party 1 of an id was in its second crash. A party that only some of them have follows the row above."""
+    """An id has as many crashes as first parties. A party that only some of them have goes with the row above it."""
     same_id = "partition by _part, year, crash_id"
-    number = f"""case when _times = max(_times) over ({same_id}) then _occurrence
-                 else max(_occurrence) over ({same_id} order by _line) end"""
+    number = f"""(case when _times = _crashes then _occurrence
+                  else least(_crashes, max(_occurrence) over ({same_id} order by _line)) end)"""
     ledger.replace(
-        f"""select * exclude (_occurrence, _times) replace (
-            case when {_is_among(parts)} then {_numbered("crash_id", f"({number})")} else crash_id end as crash_id)
-        from (select *, row_number() over ({same_id}, party_id order by _line) as _occurrence,
-                  count(*) over ({same_id}, party_id) as _times from ({ledger.rows}))"""
+        f"""select * exclude (_occurrence, _times, _crashes) replace (
+            case when {_is_among(parts)} then {_numbered("crash_id", number)} else crash_id end as crash_id)
+        from (select *, arg_min(_times, lpad(party_id, 20, '0')) over ({same_id}) as _crashes
+              from (select *, row_number() over ({same_id}, party_id order by _line) as _occurrence,
+                        count(*) over ({same_id}, party_id) as _times from ({ledger.rows})))"""
     )
 
 

@@ -4,24 +4,25 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from crashrisk_pipeline.config import Project
 from crashrisk_pipeline.ingest.cache import cached_parses
-from crashrisk_pipeline.ingest.combine import fill, supersede
+from crashrisk_pipeline.ingest.combine import fill, part_repeated_hours, supersede
 from crashrisk_pipeline.ingest.files import find_files
 from crashrisk_pipeline.ingest.identity import identify_crashes, identify_parties, identify_sites
 from crashrisk_pipeline.ingest.ledger import Ledger
 from crashrisk_pipeline.ingest.parse import FILTERED
 from crashrisk_pipeline.schema import TABLES
-from crashrisk_pipeline.store import Connection, literal
+from crashrisk_pipeline.store import Connection, identifier, literal
 
 Relation = duckdb.DuckDBPyRelation
-_TEXT, _COUNT, _FLAG = pa.string(), pa.int64(), pa.bool_()
+_TEXT, _COUNT, _FLAG = "varchar", "bigint", "boolean"
 
 
-def _relation(db: Connection, rows: list[tuple[Any, ...]], /, **types: pa.DataType) -> Relation:
-    return db.from_arrow(pa.Table.from_pylist([dict(zip(types, row, strict=True)) for row in rows], pa.schema(types)))
+def _relation(db: Connection, rows: list[tuple[Any, ...]], /, **types: str) -> Relation:
+    columns = [", ".join("null" if row[n] is None else literal(row[n]) for row in rows) for n in range(len(types))]
+    lists = zip(columns, types.values(), map(identifier, types), strict=True)
+    return db.sql("select " + ", ".join(f"unnest([{cells}])::{kind} as {name}" for cells, kind, name in lists))
 
 
 def _files(ledger: Ledger) -> Relation:
@@ -73,6 +74,8 @@ def load_table(db: Connection, project: Project, table: str, cache: Path | None 
         identify_parties(ledger, _are_crashes_filtered(project))
     elif files and table == "sites":
         identify_sites(ledger)
+    elif files and table == "weather":
+        part_repeated_hours(ledger, project.timezone)
     supersede(ledger)
     fill(ledger)
     order = "" if ledger.is_in_order else "order by _part, _line"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from crashrisk_pipeline.config import suggest
 from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.ingest.expressions import parse_expression
+from crashrisk_pipeline.ingest.scan import SPACES
 from crashrisk_pipeline.ingest.sheets import Sheet, fold
 from crashrisk_pipeline.ingest.source import Origin, Source, inputs_of
 from crashrisk_pipeline.schema import TABLES, Column
@@ -39,13 +40,10 @@ def _unless(text: str, words: Iterable[str]) -> str:
     return f"case when {text} not in ({listed}) then {text} end" if listed else text
 
 
-def _trimmed(text: str) -> str:
-    """`trim` is slow and rarely needed, so it runs only on what may be padded."""
-    spaces = " \t\r\n\u00a0\u3000"
-    ends = " or ".join(f"suffix({text}, {literal(space)})" for space in spaces)
-    return (
-        f"case when ascii({text}) not between 33 and 126 or {ends} then trim({text}, {literal(spaces)}) else {text} end"
-    )
+def _trimmed(text: str, spaces: str) -> str:
+    """`trim` is slow and rarely needed, so it runs only on what is padded."""
+    padded = " or ".join(f"{end}({text}, {literal(space)})" for space in spaces for end in ("prefix", "suffix"))
+    return f"case when {padded} then trim({text}, {literal(spaces)}) else {text} end" if spaces else text
 
 
 @dataclass
@@ -71,7 +69,10 @@ class Mapping:
         for name, origin in origins.items():
             self._add(name, origin, inputs.get(name))
         reserved = {fold(name) for name in (*inputs, *origins, *_ADDED_LATER)}
+        own = {fold(name) for name, origin in origins.items() if list(map(fold, origin.reads(name))) == [fold(name)]}
         for name in self._listed(taken, origins):
+            if fold(name) in own:
+                continue
             is_reserved = fold(name) in reserved - {"x", "y"} or name.startswith(("_", "!", "#"))
             self._add(f"reported {name}" if is_reserved else name, Origin(column=(name,), label=name), None)
         if source.where:
@@ -113,7 +114,7 @@ class Mapping:
             self.positions.add(positions[0])
             text = f"c{positions[0]}"
         else:
-            text = literal(self.sheet.constant(name) or "")
+            text = literal((self.sheet.constant(name) or "").strip())
         self._cells.setdefault(identifier(name).lower(), text)
         return identifier(name).lower()
 
@@ -171,8 +172,8 @@ class Mapping:
     def unnamed(self) -> list[int]:
         return [position for position, name in enumerate(self.sheet.header) if not name and not self.source.header]
 
-    def texts(self, scan: str) -> str:
-        """SQL for t0, t1, ..., one for each of `columns`: trimmed, and null where blank."""
+    def texts(self, scan: str, spaces: str = SPACES) -> str:
+        """SQL for t0, t1, ..., one for each of `columns`: trimmed of `spaces`, and null where blank."""
         coded = {code for words in self.source.codes.values() for codes in words.values() for code in codes}
         blanks = [word for word in _BLANKS if not word or word not in coded]
         repeats = [f"c{position} = {literal(self.sheet.header[position])}" for position in sorted(self.positions)[:3]]
@@ -185,5 +186,5 @@ class Mapping:
                 from (
                     select _line, {" or ".join(stray) or "false"} as _stray,
                         case when {" and ".join(repeats) or "false"} then 'repeats the header' else _fault end as _fault
-                        {"".join(f", {_trimmed(text)} as {name}" for name, text in self._cells.items())}
+                        {"".join(f", {_trimmed(text, spaces)} as {name}" for name, text in self._cells.items())}
                     from ({scan})))"""

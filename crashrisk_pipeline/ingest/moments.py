@@ -19,7 +19,8 @@ MACROS = r"""
         try_cast(digits[1:2] || ':' || digits[3:4] || ':' || digits[5:6] as time);
     -- The date alone, with one slash between its parts.
     create macro day_in(t) as trim(regexp_replace(regexp_replace(regexp_replace(lower(t),
-        't?\d{1,2}:\d\d[\d:.]* ?([ap]\.?m\.?)? ?(z|utc|[+-][\d:]+)?|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|[上下]午', '', 'g'),
+        't?\d{1,2}:\d\d[\d:.]* ?([ap]\.?m\.?)? ?(z|utc|[+-][\d:]+)?'
+            || '|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|[上下]午', '', 'g'),
         '(\d)(st|nd|rd|th)\b', '\1'), '[-./, 年月日]+', '/', 'g'), '/');
     create macro plausible(moment) as case when moment > '1900-01-01' and moment < '2101-01-01' then moment end;
     create macro day_in_order(day, two_digits, four_digits) as
@@ -139,6 +140,7 @@ def clock(db: Connection, text: str, values: str) -> str:
     ).fetchall()[0]
     width = 6 if (width or 0) > 4 else 4 if (width or 0) > 2 or (largest or 0) > 24 else 2
     return rf"""coalesce(
-        case when {text} like '__:__' or {text} like '__:__:__' and {text} not ilike '%m' then try_cast({text} as time) end,
+        case when {text} like '__:__' or {text} like '__:__:__' and {text} not ilike '%m'
+            then try_cast({text} as time) end,
         clock_in(regexp_replace({text}, '^(\d{{1,2}})[h.](\d\d)\b', '\1:\2')),
         with_meridiem(clock_of_digits(rpad(lpad(nullif({digits}, ''), {width}, '0'), 6, '0')), {text}))"""

@@ -60,5 +60,6 @@ def number(text: str, mark: str | None) -> str:
         tidy = f"case when {is_grouped} then replace({tidy}, '{other}', '') else {tidy} end"
     careful = f"case when {text} is not null then try_cast(replace({tidy}, ',', '.') as double) end"
     if mark == ",":
-        return f"coalesce(case when not contains({text}, '.') then try_cast(replace({text}, ',', '.') as double) end, {careful})"
+        quick = f"case when not contains({text}, '.') then try_cast(replace({text}, ',', '.') as double) end"
+        return f"coalesce({quick}, {careful})"
     return f"coalesce(try_cast({text} as double), {careful})"

@@ -13,9 +13,9 @@ from crashrisk_pipeline.ingest import moments
 from crashrisk_pipeline.ingest.derive import derive
 from crashrisk_pipeline.ingest.files import RawFile, unmatched
 from crashrisk_pipeline.ingest.formats import explaining
-from crashrisk_pipeline.ingest.geometry import define_geometry_functions
+from crashrisk_pipeline.ingest.geometry import add_degrees
 from crashrisk_pipeline.ingest.mapping import Mapping
-from crashrisk_pipeline.ingest.scan import SHORT_ROW, Scan, careful_scan, direct_scan, exact_path
+from crashrisk_pipeline.ingest.scan import NOTE_ROW, SHORT_ROW, Scan, careful_scan, direct_scan, exact_path
 from crashrisk_pipeline.ingest.sheets import sheets_of
 from crashrisk_pipeline.ingest.values import Value, values_of
 from crashrisk_pipeline.schema import TABLES
@@ -70,7 +70,7 @@ def _rejection(mapping: Mapping, values: list[Value], sql: dict[str, str]) -> st
     if table.name == "sites" and len(numbers) > 2:
         others = ", ".join(f"t{n}" for name, n in numbers.items() if name != "site_id")
         is_total = f"regexp_matches({sql.get('site_id', 'null')}, '(?i)^(grand )?totals?:?$')"
-        arms.append(f"when coalesce({others}) is null or {is_total} then 'is a note, not a row of data'")
+        arms.append(f"when coalesce({others}) is null or {is_total} then {literal(NOTE_ROW)}")
     return " ".join(arms)
 
 
@@ -90,12 +90,18 @@ def _typed(mapping: Mapping, values: list[Value], project_zone: str) -> str:
         if value.problem:
             extras.append(f'case when v{n} is null then left(t{n}, 60) end as "!{n}"')
     sql = derive(sql, spellings, mapping, project_zone)
-    columns = [f"({sql.get(c.name, 'null')})::{c.type} as {c.name}" for c in TABLES[mapping.source.table].columns]
+    schema = [column for column in TABLES[mapping.source.table].columns if column.type != "BLOB"]
+    columns = [f"({sql[column.name]})::{column.type} as {column.name}" for column in schema if column.name in sql]
+    columns += [f"{sql[name]} as {name}" for name in ("_x", "_y", "_wkt") if name in sql]
     reads = ", ".join(f"{value.read} as r{n}" for n, value in enumerate(values))
     checks = ", ".join(f"{value.checked} as v{n}" for n, value in enumerate(values))
+    # A date such as "1 May 2020", with nothing after it, is a row and not a note.
+    is_faulty = (
+        f"_fault <> {literal(SHORT_ROW)} and (_fault <> {literal(NOTE_ROW)} or {sql.get('date', 'null')} is null)"
+    )
     return f"""
         select _line, _stray, _fault = {literal(SHORT_ROW)} as _short, {", ".join(columns + extras)},
-            case when _fault <> {literal(SHORT_ROW)} then _fault when not _wanted then '{FILTERED}'
+            case when {is_faulty} then _fault when not _wanted then '{FILTERED}'
                 {_rejection(mapping, values, sql)} else '{KEPT}' end as _verdict
         from (select *, {checks} from (select *, {reads} from texts))"""
 
@@ -120,20 +126,21 @@ def _notes(db: Connection, mapping: Mapping, values: list[Value]) -> list[Note]:
 
 def _parse_scan(db: Connection, mapping: Mapping, scan: Scan, project_zone: str, target: Path) -> Parsed | None:
     """None where the scan did not yield one row to a line."""
-    db.execute(f"create or replace view texts as {mapping.texts(scan.sql)}")
+    db.execute(f"create or replace view texts as {mapping.texts(scan.sql, scan.spaces)}")
     values = values_of(db, mapping)
-    db.execute(f"copy ({_typed(mapping, values, project_zone)}) to {literal(target)} (format parquet)")
+    db.execute(
+        f"copy ({_typed(mapping, values, project_zone)}) to {literal(target)} (format parquet, row_group_size 40960)"
+    )
     db.execute(f"create or replace view parsed as from read_parquet({exact_path(target)}, hive_partitioning = false)")
     received, kept, filtered, reason = db.sql(
         f"""select count(*), count(*) filter (_verdict = '{KEPT}'), count(*) filter (_verdict = '{FILTERED}'),
-            min(_verdict) filter (_verdict <> '{KEPT}' and _verdict not like 'is a note%') from parsed"""
+            min(_verdict) filter (_verdict <> '{KEPT}' and _verdict <> {literal(NOTE_ROW)}) from parsed"""
     ).fetchall()[0]
     if scan.rows not in (None, received):
         return None
     if reason and not kept and not filtered:
-        raise UserError(
-            f"{mapping.sheet.name}: no row can be used ({reason}). Check its source's columns, date_format and delimiter."
-        )
+        mend = "Check its source's columns, date_format and delimiter."
+        raise UserError(f"{mapping.sheet.name}: no row can be used ({reason}). {mend}")
     return Parsed(
         name=mapping.sheet.name,
         parquet=target.name,
@@ -156,19 +163,18 @@ def _parse_scan(db: Connection, mapping: Mapping, scan: Scan, project_zone: str,
 def _parse_sheet(mapping: Mapping, project_zone: str, scratch: Path, target: Path) -> Parsed:
     sheet = mapping.sheet
     with connect(scratch) as db:
-        # DuckDB would turn a long IN list into a join, which shuffles the rows that lines are counted by.
-        db.execute(f"set disabled_optimizers = 'in_clause'; {moments.MACROS}")
-        crs = None if sheet.grid.is_in_degrees else mapping.source.crs
-        define_geometry_functions(db, crs, sheet.name)
+        # These would turn a long IN list into a join, which shuffles the rows that lines are counted by,
+        # and would run the slow way of reading a value on every row.
+        db.execute(f"set disabled_optimizers = 'in_clause, common_subexpressions'; {moments.MACROS}")
         if scan := direct_scan(sheet, scratch):
-            with contextlib.suppress(duckdb.InvalidInputException):  # it is irregular after all
+            with contextlib.suppress(duckdb.ProgrammingError, duckdb.DataError):  # it is irregular after all
                 if parsed := _parse_scan(db, mapping, scan, project_zone, target):
                     return parsed
         scan = careful_scan(sheet, sorted({*mapping.positions, *mapping.unnamed}), scratch)
         try:
             parsed = _parse_scan(db, mapping, scan, project_zone, target)
         except (duckdb.ProgrammingError, duckdb.DataError) as error:
-            cause = str(error).splitlines()[0].rpartition("UserError: ")[2].removeprefix(f"{sheet.name}: ")
+            cause = str(error).splitlines()[0]
             hint = " In sql and where, columns are text: use try_cast(name as double)." if "VARCHAR" in cause else ""
             raise UserError(f"{sheet.name}: {cause}{hint}") from None
         assert parsed
@@ -203,6 +209,8 @@ def parse_file(file: RawFile, project_zone: str, stem: Path) -> list[Parsed]:
         for number, mapping in enumerate(mappings):
             draft = Path(scratch) / f"{stem.name}.{number}.parquet"
             parses.append(_parse_sheet(mapping, project_zone, Path(scratch), draft))
+            if {"x", "geometry"} & set(parses[-1].columns):
+                add_degrees(draft, None if mapping.sheet.grid.is_in_degrees else file.source.crs, file.name)
             draft.replace(stem.with_name(draft.name))
     parses[0].notes += notes
     return parses

@@ -3,13 +3,14 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
 from crashrisk_pipeline.errors import UserError
-from crashrisk_pipeline.ingest.formats import MAX_COLUMNS, Grid, Rows, explaining, grids_of
+from crashrisk_pipeline.ingest.formats import MAX_COLUMNS, Grid, Rows, UnclosedQuoteError, explaining, grids_of
 from crashrisk_pipeline.ingest.source import Reading
 
 _DELIMITERS = ",;\t|"
@@ -70,7 +71,9 @@ def _find_header(grid: Grid, name: str, reading: Reading, wanted: set[str]) -> S
     best: tuple[int, ...] = ()
     sheet = Sheet(name, grid, ",", (), 1, {})
     for delimiter in reading.delimiter or (_DELIMITERS if grid.text else ","):
-        rows = [row for row in islice(grid.rows(delimiter), _ROWS_SEARCHED) if any(map(str.strip, row[1]))]
+        rows: list[tuple[int, list[str]]] = []
+        with suppress(UnclosedQuoteError):
+            rows.extend(row for row in islice(grid.rows(delimiter), _ROWS_SEARCHED) if any(map(str.strip, row[1])))
         if not rows:
             continue
         widths = [sum(map(bool, cells)) for _, cells in rows]
@@ -79,7 +82,8 @@ def _find_header(grid: Grid, name: str, reading: Reading, wanted: set[str]) -> S
             raise UserError(f"{name} has more columns than the limit of {MAX_COLUMNS:,}. Remove those you do not need.")
         hits = [len(wanted.intersection(map(fold, cells))) for _, cells in rows]
         usual = sorted(widths)[len(widths) // 2]
-        at = max(range(len(rows)), key=lambda row: (hits[row], widths[row] >= usual))
+        first = 2 if reading.preamble == "table" and len(rows) > 2 else 0
+        at = max(range(first, len(rows)), key=lambda row: (hits[row], widths[row] >= usual))
         if (score := (hits[at], width)) <= best:
             continue
         best, (line, cells) = score, rows[at]

@@ -17,7 +17,7 @@ def _check_expression(text: str) -> str:
 
 
 def as_list(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
+    return list(given) if isinstance(given, list | tuple | dict) else [given]
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(as_list)]

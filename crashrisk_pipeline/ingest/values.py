@@ -8,6 +8,7 @@ from crashrisk_pipeline.ingest.numbers import decimal_marks, degrees, number
 from crashrisk_pipeline.ingest.units import conversion
 from crashrisk_pipeline.store import Connection, literal
 
+_WKT = r"(?i)^(multi)?(point|linestring|polygon|geometrycollection)[ zm]*\("
 _TRUTHS = {"true": ("1", "y", "yes", "t"), "false": ("0", "n", "no", "f")}
 
 
@@ -98,7 +99,7 @@ def values_of(db: Connection, mapping: Mapping) -> list[Value]:
             spelling = moments.spelling_of(db, f"t{n}", distinct, where, source.date_format)
             values.append(Value(spelling.moment, f"r{n}", "is not a date", spelling=spelling))
         elif kind == "BLOB":
-            values.append(Value(f"wkb_of(t{n})", f"r{n}", "is not a shape in WKT"))
+            values.append(Value(f"t{n}", f"case when regexp_matches(r{n}, '{_WKT}') then r{n} end", "is not WKT"))
         else:
             values.append(_word(n, mapped))
     return values

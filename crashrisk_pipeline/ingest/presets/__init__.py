@@ -62,13 +62,9 @@ def _expand(given: dict[str, Any], folder: Path, where: str) -> list[dict[str, A
             for path in map(str, as_list(paths))
         ]
         # Publishers add and drop columns, so a preset insists only on those it matches by.
-        optional = [column for column in entry.get("columns", {}) if column not in as_names(own.get("columns"))]
+        optional = [column for column in entry.get("columns", {}) if column not in as_list(own.get("columns", []))]
         expanded.append(_overlay(entry | {"files": files, "optional": optional + entry.get("attributes", [])}, own))
     return expanded
-
-
-def as_names(table: Any) -> list[str]:
-    return list(table) if isinstance(table, dict) else []
 
 
 def source_groups(project: Project) -> list[list[Source]]:
