@@ -12,7 +12,8 @@ from crashrisk_pipeline.reports.blocks import (
     Tabs,
     Tree,
 )
-from crashrisk_pipeline.reports.charts import Bars, Boxes, Histogram, Lines, Matrix, Scatter, Strip
+from crashrisk_pipeline.reports.charts import Bars, Boxes, Histogram, Lines, Scatter
+from crashrisk_pipeline.reports.colour_charts import Matrix, Strip
 from crashrisk_pipeline.reports.colours import risk_palette
 from crashrisk_pipeline.reports.columns import counted
 from crashrisk_pipeline.reports.crash_maps import choropleth, heat_map

@@ -17,7 +17,7 @@ from crashrisk_pipeline.reports.geometry import mercator, outline, points, read_
 from crashrisk_pipeline.reports.markup import for_plotly, macro
 from crashrisk_pipeline.reports.units import Units
 
-_MOST_MARKERS = 3000  # of more, the highest are kept
+_MOST_MARKERS = 3000  # of more, those of the highest classes are kept
 _MOST_NAMES = 30
 
 
@@ -75,7 +75,7 @@ class _Coloured(Layer):
         self, shown: Shown, shapes: np.ndarray, value: str | None, codes: np.ndarray, classes: colours.Classes
     ) -> Json:
         traces = [t for code, (_, colour) in classes.items() for t in self._traces(shapes[codes == code], colour)]
-        marked = np.argsort(codes, kind="stable")[-_MOST_MARKERS:]
+        marked = np.argsort(-codes, kind="stable")[:_MOST_MARKERS][::-1]  # the highest are drawn last, on top
         centres = shapely.get_coordinates(shapely.point_on_surface(shapes[marked])).round(5)
         markers = {"mode": "markers", "x": centres[:, 0], "y": centres[:, 1]}
         markers["marker"] = _markers(shapes[marked]) | {"color": [classes[code][1] for code in codes[marked]]}
@@ -84,7 +84,7 @@ class _Coloured(Layer):
         is_cut = not traces and len(marked) < len(codes)
         return {
             "name": self.title if self.title and not isinstance(self.value, list | tuple) else label,
-            "note": self.note + (f" The highest {len(marked):,} of {len(codes):,} are drawn." if is_cut else ""),
+            "note": self.note + (f" {len(marked):,} of {len(codes):,} are drawn, the darkest first." if is_cut else ""),
             "traces": [*traces, markers],
             "legend_title": label,
             "legend": list(classes.values()) if value else [],

@@ -6,7 +6,8 @@ import pandas as pd
 
 from crashrisk_pipeline.reports import colours
 from crashrisk_pipeline.reports.blocks import Callout, Content, KeyFigures, SideBySide
-from crashrisk_pipeline.reports.charts import Bars, Matrix
+from crashrisk_pipeline.reports.charts import Bars
+from crashrisk_pipeline.reports.colour_charts import Matrix
 from crashrisk_pipeline.reports.columns import counted
 from crashrisk_pipeline.reports.page import Page, Section
 from crashrisk_pipeline.reports.tables import Table
