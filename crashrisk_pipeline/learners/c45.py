@@ -13,7 +13,7 @@ from .jit import helper, kernel
 from .readable import TreeClassifier
 from .splitting import LEAF, make_splitter
 from .table import Table
-from .tree import MISSING, NOWHERE, count_classes, find_child, grow_tree, key_of, partition
+from .tree import MISSING, NOWHERE, Tree, count_classes, find_child, grow_tree, key_of, partition, total_and_errors
 
 SIMPLER_WINS_WITHIN = 0.1  # estimated errors
 
@@ -46,7 +46,7 @@ class C45Classifier(TreeClassifier):
         nodes, counts = grow_tree(table, table.weights, splitter)
         _collapse(nodes, counts.sum(axis=1) - counts.max(axis=1))
         confidence = Confidence(float(self.confidence), -NormalDist().inv_cdf(self.confidence))
-        _prune(table, nodes, np.arange(len(table.labels), dtype=np.uint32), confidence)
+        _prune(table, Tree(nodes, counts), np.arange(len(table.labels), dtype=np.uint32), confidence)
         self._nodes, self._counts = grow_tree(table, table.weights, splitter, plan=nodes)
 
     def _probabilities(self, columns: list[Column]) -> np.ndarray:
@@ -70,43 +70,47 @@ def _collapse(nodes: np.ndarray, errors: np.ndarray) -> None:
 
 
 @kernel
-def _prune(table: Table, nodes: np.ndarray, rows: np.ndarray, confidence: Confidence) -> None:
+def _prune(table: Table, tree: Tree, rows: np.ndarray, confidence: Confidence) -> None:
     """From the bottom up, replace each subtree by a leaf or by its largest branch, if that should err no more."""
-    counts = np.empty(table.n_classes, np.float64)
-    totals, errors = np.empty(len(nodes), np.float64), np.empty(len(nodes), np.float64)
-    # A node is on the stack twice: to put its children there, and to be judged once they have added up their errors.
-    stack = [(0, NOWHERE, False, rows, table.weights)]
+    nodes, counts = tree
+    errors = np.empty(len(nodes), np.float64)
+    # A split is on the stack twice: to put its children there, and to be judged once they have added up their errors.
+    # The counts from growing hold until a branch is raised, and its nodes get more rows.
+    stack = [(0, NOWHERE, False, False, rows, table.weights)]
     while len(stack):
-        index, parent, has_pruned_children, rows, weights = stack.pop()
-        if index != NOWHERE and nodes[index].column != LEAF and not has_pruned_children:
+        index, parent, was_raised, has_pruned_children, rows, weights = stack.pop()
+        if index == NOWHERE:
+            errors[parent] += _subtree_errors(table, nodes, index, rows, weights, confidence)
+            continue
+        node = nodes[index]
+        if node.column != LEAF and not has_pruned_children:
             errors[index] = 0
-            stack.append((index, parent, True, rows, weights))
-            branches = partition(table, nodes[index], rows, weights)
+            stack.append((index, parent, was_raised, True, rows, weights))
+            branches = partition(table, node, rows, weights)
             for key in range(len(branches.bounds) - 1):
                 start, end = branches.bounds[key], branches.bounds[key + 1]
                 if end > start:
-                    child = find_child(nodes, nodes[index], key)
-                    stack.append((child, index, False, branches.rows[start:end], branches.weights[start:end]))
+                    child = find_child(nodes, node, key)
+                    stack.append(
+                        (child, index, was_raised, False, branches.rows[start:end], branches.weights[start:end])
+                    )
             continue
 
-        total, wrong = count_classes(table, rows, weights, counts)
-        estimate = _pessimistic_errors(total, wrong, confidence)
+        if was_raised:
+            count_classes(table, rows, weights, counts[index])
+        estimate = if_raised = _pessimistic_errors(counts[index], confidence)
         if has_pruned_children:
-            node = nodes[index]
-            largest = _largest_child(node, totals)
-            if_raised = estimate
+            largest = _largest_child(node, counts)
             if nodes[largest].column != LEAF:
                 if_raised = _subtree_errors(table, nodes, largest, rows, weights, confidence)
             if estimate <= min(errors[index], if_raised) + SIMPLER_WINS_WITHIN:
                 node.column = LEAF
             elif if_raised <= errors[index] + SIMPLER_WINS_WITHIN:
                 _raise(node, nodes[largest])
-                stack.append((index, parent, False, rows, weights))
+                stack.append((index, parent, True, False, rows, weights))
                 continue
             else:
                 estimate = errors[index]
-        if index != NOWHERE:
-            totals[index] = total
         if parent != NOWHERE:
             errors[parent] += estimate
 
@@ -121,8 +125,8 @@ def _subtree_errors(
     while len(stack):
         index, rows, weights = stack.pop()
         if index == NOWHERE or nodes[index].column == LEAF:
-            total, wrong = count_classes(table, rows, weights, counts)
-            estimate += _pessimistic_errors(total, wrong, confidence)
+            count_classes(table, rows, weights, counts)
+            estimate += _pessimistic_errors(counts, confidence)
             continue
         branches = partition(table, nodes[index], rows, weights)
         for key in range(len(branches.bounds) - 1):
@@ -134,11 +138,12 @@ def _subtree_errors(
 
 
 @helper
-def _largest_child(node: np.record, totals: np.ndarray) -> int:
-    largest = node.first_child
+def _largest_child(node: np.record, counts: np.ndarray) -> int:
+    largest, largest_total = node.first_child, 0.0
     for child in range(node.first_child, node.end_child):
-        if totals[child] > totals[largest]:
-            largest = child
+        total, _ = total_and_errors(counts[child])
+        if total > largest_total:
+            largest, largest_total = child, total
     return largest
 
 
@@ -149,8 +154,9 @@ def _raise(node: np.record, child: np.record) -> None:
 
 
 @helper
-def _pessimistic_errors(total: float, wrong: float, confidence: Confidence) -> float:
+def _pessimistic_errors(counts: np.ndarray, confidence: Confidence) -> float:
     """The upper confidence limit of a leaf's errors: exact for none, Wilson's from one, and a straight line between."""
+    total, wrong = total_and_errors(counts)
     if wrong >= 1:
         return _wilson_limit(total, wrong, confidence.deviates)
     if_none = total * (1 - confidence.level ** (1 / total))

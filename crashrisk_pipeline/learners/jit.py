@@ -6,6 +6,7 @@ files call, delete this package's `__pycache__`.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
@@ -26,10 +27,14 @@ summing_helper = njit(fastmath={"reassoc"}, **_HELPER)
 """A helper that may add in any order, which lets the processor add several numbers at once."""
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """Ask the processor to start loading `array[row, column]`, which will be needed soon."""
+@helper
+def look_ahead(array: np.ndarray, rows: np.ndarray, i: int, column: int) -> None:
+    """In a loop that has reached `rows[i]`, have the processor start loading a row that it will come to soon."""
+    _prefetch(array, rows[min(i + 16, len(rows) - 1)], column)
 
+
+@intrinsic
+def _prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         view = context.make_array(array)(context, builder, arguments[0])
         address = cgutils.get_item_pointer(context, builder, array, view, arguments[1:])

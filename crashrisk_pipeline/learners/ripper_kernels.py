@@ -14,6 +14,8 @@ from .jit import helper, kernel
 from .table import Table
 from .tally import Tally, count_rows, slot_between, take_column
 
+BLOCK = 16  # thresholds that are ruled out together
+
 
 class Sample(NamedTuple):
     rows: np.ndarray  # a bitset
@@ -69,7 +71,7 @@ def _best_condition(
     best, best_gain = (0, 0, 0, 0.0), 1e-9
     for column in range(len(table.is_numeric)):
         size = take_column(table, column, rows, tally)
-        if size < 2 and table.is_numeric[column]:
+        if size == 0:
             continue
         i, is_above, covered, best_gain = _best_of_column(size, table.is_numeric[column], precision, best_gain, tally)
         if covered and table.is_numeric[column]:
@@ -87,17 +89,32 @@ def _best_of_column(
 ) -> tuple[int, bool, float, float]:
     """The value to equal, or to lie up to or above; the positives covered, 0 unless it beats `best_gain`; the gain."""
     best, is_above, covered = 0, False, 0.0
-    for i in range(size - is_numeric):
-        positives, total = tally.counts[1, i], tally.totals[i]
-        gain = _gain_above(best_gain, positives, total, precision)
-        if gain:
-            best, is_above, covered, best_gain = i, False, positives, gain
-        if is_numeric:
-            positives, total = tally.counts[1, size - 1] - positives, tally.totals[size - 1] - total
+    all_positives, all_rows = tally.counts[1, size - 1], tally.totals[size - 1]
+    for start in range(0, size - is_numeric, BLOCK):
+        end = min(start + BLOCK, size - is_numeric)
+        if is_numeric and not _may_gain(start, end - 1, size - 1, best_gain, precision, tally):
+            continue
+        for i in range(start, end):
+            positives, total = tally.counts[1, i], tally.totals[i]
             gain = _gain_above(best_gain, positives, total, precision)
             if gain:
-                best, is_above, covered, best_gain = i, True, positives, gain
+                best, is_above, covered, best_gain = i, False, positives, gain
+            gain = _gain_above(best_gain, all_positives - positives, all_rows - total, precision) if is_numeric else 0.0
+            if gain:
+                best, is_above, covered, best_gain = i, True, all_positives - positives, gain
     return best, is_above, covered, best_gain
+
+
+@helper
+def _may_gain(first: int, last: int, top: int, floor: float, precision: float, tally: Tally) -> bool:
+    """Whether a run of thresholds would beat `floor` if one had the most positives and the fewest negatives of any."""
+    negatives, positives = tally.counts[0], tally.counts[1]
+    below = positives[last]
+    above = positives[top] - positives[first]
+    return (
+        _gain_above(floor, below, below + negatives[first], precision) > 0
+        or _gain_above(floor, above, above + negatives[top] - negatives[last], precision) > 0
+    )
 
 
 @helper

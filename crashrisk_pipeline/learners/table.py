@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from .coding import Coding, learn_coding, read_columns
-from .jit import kernel
+from .jit import kernel, look_ahead
 
 MAX_COPIES = 200_000  # in all; beyond it, sample weights count as fewer and heavier copies
 
@@ -120,5 +120,7 @@ def _place_rows(
 def _move_rows(columns: np.ndarray, places: np.ndarray, slots: np.ndarray) -> None:
     for row in range(len(places)):
         place = places[row]
+        look_ahead(slots, places, row, 0)
+        look_ahead(slots, places, row, len(columns) - 1)
         for column in range(len(columns)):
             slots[place, column] = columns[column, row]

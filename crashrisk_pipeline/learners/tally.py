@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .bitsets import add_if, list_members
-from .jit import helper, prefetch
+from .jit import helper, look_ahead
 from .table import Table
 
 
@@ -39,9 +39,8 @@ def count_rows(table: Table, rows: np.ndarray, weights: np.ndarray, tally: Tally
     for i in range(len(rows)):
         row, weight = rows[i], weights[i]
         label = table.labels[row]
-        ahead = rows[min(i + 12, len(rows) - 1)]
-        prefetch(table.slots, ahead, 0)
-        prefetch(table.slots, ahead, table.slots.shape[1] - 1)
+        look_ahead(table.slots, rows, i, 0)
+        look_ahead(table.slots, rows, i, table.slots.shape[1] - 1)
         for column in range(table.slots.shape[1]):
             tally.by_slot[label, table.slots[row, column]] += weight
 

@@ -53,7 +53,8 @@ def _grow(table: Table, rows: np.ndarray, weights: np.ndarray, splitter: Splitte
     while len(stack):
         index, planned, rows, weights = stack.pop()
         node = nodes[index]
-        total, errors = count_classes(table, rows, weights, tree.counts[index])
+        count_classes(table, rows, weights, tree.counts[index])
+        total, errors = total_and_errors(tree.counts[index])
         node.column = LEAF
         if len(plan) and planned != NOWHERE:
             node.column, node.cut = plan[planned].column, plan[planned].cut
@@ -147,12 +148,16 @@ def find_child(nodes: np.ndarray, node: np.record, key: int) -> int:
 
 
 @helper
-def count_classes(table: Table, rows: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
-    """Fill `counts`, and return the rows' total weight and that of those outside the largest class."""
+def count_classes(table: Table, rows: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
     for label in range(len(counts)):
         counts[label] = 0
     for i in range(len(rows)):
         counts[table.labels[rows[i]]] += weights[i]
+
+
+@helper
+def total_and_errors(counts: np.ndarray) -> tuple[float, float]:
+    """The weight of all classes, and of all but the largest."""
     total = largest = 0.0
     for label in range(len(counts)):
         total += counts[label]

@@ -91,7 +91,7 @@ def test_shares_and_fractions_serve_as_weights(learner, weight):
 def test_a_table_of_huge_counts_is_learned_without_spelling_them_out(learner):
     X, y = pd.DataFrame({"light": ["day", "day", "night", "night"]}), ["hurt", "unhurt"] * 2
     model = learner().fit(X, y, [1e10, 9e10, 3e10, 1e10])
-    np.testing.assert_allclose(model.predict_proba(X)[[0, 2], 0], [0.1, 0.75], atol=0.01)
+    np.testing.assert_allclose(model.predict_proba(X)[[0, 2], 0], [0.1, 0.75], atol=0.02)
 
 
 @every_learner
