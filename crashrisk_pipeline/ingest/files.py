@@ -99,7 +99,7 @@ def _sort_out(project: Project, group: list[Source], label: str, layouts: Layout
                 taken.setdefault((path, source.table, source.fills), file)
             elif 3 * len(lacking) <= len(source.match):
                 misfits[file.name] = misfits[file.name] or lacking[0]
-    if not taken and not any(misfits.values()):
+    if group and not taken and not any(misfits.values()):
         patterns = " or ".join(pattern.partition("/**")[0] for pattern in group[0].files)
         layout = f" has the columns {', '.join(group[0].match)}" if misfits else " exists"
         raise UserError(f"{CONFIG_NAME}: {label}: no file at {patterns}{layout}. Check the path and the source.")

@@ -31,7 +31,7 @@ class Pipeline:
         self.project, self.progress = project, progress
         steps = data_steps(project) + [step for study in STUDIES.values() for step in study_steps(study, project)]
         self.steps = {step.name: step for step in steps + output_steps(self)}  # each after those that it reads
-        self._raw_versions: dict[str, str] = {}
+        self.raw_versions: dict[str, str] = {}
         self._fixed_partitions: dict[str, dict[str, object]] = {}
 
     @cached_property
@@ -61,9 +61,9 @@ class Pipeline:
         """A hash of the asset's content."""
         if asset in self.steps:
             return digest({key: record.version for key, record in self.records(asset).items()})
-        if asset not in self._raw_versions:
-            self._raw_versions[asset] = ingest.fingerprint(self.project, asset.removeprefix("raw/"))
-        return self._raw_versions[asset]
+        if asset not in self.raw_versions:
+            self.raw_versions[asset] = ingest.fingerprint(self.project, asset.removeprefix("raw/"))
+        return self.raw_versions[asset]
 
     def read(self, asset: str, table: str) -> list[dict[str, Any]]:
         """The rows of a small table, or none before it is built."""

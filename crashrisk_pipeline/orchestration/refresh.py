@@ -9,6 +9,8 @@ import dagster as dg
 from crashrisk_pipeline import ingest
 from crashrisk_pipeline.config import suggest
 from crashrisk_pipeline.errors import UserError
+from crashrisk_pipeline.ingest.downloads.fetch import fetch_around_crashes, fetch_files
+from crashrisk_pipeline.ingest.presets import remotes_of
 from crashrisk_pipeline.orchestration.assets import as_asset, key_of, register_years
 from crashrisk_pipeline.orchestration.instance import STAGE_TAG, close_killed_runs, prune_history
 from crashrisk_pipeline.orchestration.listing import note_listing
@@ -24,30 +26,44 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def refresh(pipeline: Pipeline, instance: dg.DagsterInstance, only: str | None = None) -> dict[str, str]:
-    """Run each stage that has work to do, and return why any study failed. A fault in the data stops everything.
+    """Run each stage that has work to do, and return why any study or download failed. A fault in the data stops everything.
 
     One Dagster run cannot mix years and cells, so each group of assets is a run of its own.
     """
     if only not in (None, "data", *STUDIES):
         raise UserError(f"--only {only}: no such study. {suggest(only or '', ['data', *STUDIES])}")
-    if not ingest.sources_of(pipeline.project):
+    if not pipeline.project.sources:
         raise UserError(
             f"crashrisk.toml lists no [[sources]]. To propose some: crashrisk init {pipeline.project.folder}"
         )
-    failures = {}
     with pipeline.lock:
         close_killed_runs(instance)
+        failures = fetch_files(pipeline.project)
         if only is None:
             note_listing(pipeline.project)
-        _observe_raw_files(pipeline, instance)
-        for stage, steps in groupby(pipeline.steps.values(), key=lambda step: step.group):
-            if stage not in STUDIES:
-                _run_stage(pipeline, instance, list(steps))
-            elif only in (None, stage) and (failure := _run_study(pipeline, instance, list(steps))):
-                failures[stage] = failure
+        stages = {name: list(steps) for name, steps in groupby(pipeline.steps.values(), key=lambda step: step.group)}
+        outputs = stages.pop("outputs")
+        data_stages = [steps for name, steps in stages.items() if name not in STUDIES]
+        _run_data(pipeline, instance, data_stages)
+        if any(remote.around_crashes for remote in remotes_of(pipeline.project)):
+            # Where to ask for weather is known only once the crashes are located.
+            with pipeline.open(pipeline.steps["hotspots"]) as located:
+                failures |= fetch_around_crashes(located, pipeline.project)
+            _run_data(pipeline, instance, data_stages)
+        for study in STUDIES:
+            if only in (None, study) and (failure := _run_study(pipeline, instance, stages[study])):
+                failures[study] = failure
+        _run_stage(pipeline, instance, outputs)
         pipeline.tidy()
         prune_history(instance, pipeline.project)
     return failures
+
+
+def _run_data(pipeline: Pipeline, instance: dg.DagsterInstance, stages: list[list[Step]]) -> None:
+    pipeline.raw_versions.clear()
+    _observe_raw_files(pipeline, instance)
+    for steps in stages:
+        _run_stage(pipeline, instance, steps)
 
 
 def _run_study(pipeline: Pipeline, instance: dg.DagsterInstance, steps: list[Step]) -> str | None:
@@ -61,7 +77,7 @@ def _run_study(pipeline: Pipeline, instance: dg.DagsterInstance, steps: list[Ste
         with replacing(note) as draft:
             draft.write_text(failure, encoding="utf-8")
         note.with_suffix(".log").write_text(traceback.format_exc(), encoding="utf-8")
-        return failure
+        return failure if isinstance(error, UserError) else f"{failure} (details: {note.with_suffix('.log')})"
     note.unlink(missing_ok=True)
     note.with_suffix(".log").unlink(missing_ok=True)
     return None

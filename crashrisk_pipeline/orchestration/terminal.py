@@ -8,7 +8,6 @@ from crashrisk_pipeline.config import Project
 from crashrisk_pipeline.orchestration.instance import open_instance
 from crashrisk_pipeline.orchestration.pipeline import Pipeline
 from crashrisk_pipeline.orchestration.refresh import refresh
-from crashrisk_pipeline.orchestration.summary import failure_note
 
 
 def refresh_with_progress(project: Project, only: str | None) -> dict[str, str]:
@@ -53,7 +52,6 @@ def refresh_with_progress(project: Project, only: str | None) -> dict[str, str]:
         if study["status"] == "skipped" and only in (None, study["study"]):
             console.print(f"Skipped {study['study']}. {study['reason']}", style="dim")
     for name, failure in failures.items():
-        details = failure_note(project, name).with_suffix(".log")
-        Console(stderr=True).print(f"Failed {name}: {failure} (details: {details})", markup=False, soft_wrap=True)
+        Console(stderr=True).print(f"Failed {name}: {failure}", markup=False, soft_wrap=True)
     console.print(f"Report: {project.output / 'report' / 'index.html'}")
     return failures

@@ -20,7 +20,7 @@ def test_a_moved_project_with_nothing_new_builds_nothing(region):
 
 
 def test_every_published_table_exists_whichever_studies_ran(region):
-    assert region.query("select study, beats_baseline from verdicts") == [("segment_risk", True)]
+    assert region.query("select study, metric from verdicts") == [("segment_risk", "score")]
     assert region.query("select count(distinct cell) from leaderboard") == [(4,)]
     for empty in ("parties", "sites", "readings", "backtest", "rejected_rows"):
         assert region.query(f"from {empty}") == []

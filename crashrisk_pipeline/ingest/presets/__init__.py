@@ -8,6 +8,7 @@ from typing import Any
 
 from crashrisk_pipeline.config import CONFIG_NAME, Project, suggest, validate
 from crashrisk_pipeline.errors import UserError
+from crashrisk_pipeline.ingest.downloads.remote import Remote, as_local, remote_of
 from crashrisk_pipeline.ingest.source import Reading, Source, as_list
 
 _FOLDER = Path(__file__).parent
@@ -20,9 +21,14 @@ def preset_names() -> list[str]:
 
 
 @cache
+def _preset(name: str) -> dict[str, Any]:
+    return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+@cache
 def preset_entries(name: str) -> list[dict[str, Any]]:
     """A preset's entries, each over the file's `[defaults]`. Their `files` are relative to the user's folder."""
-    preset = tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+    preset = _preset(name)
     return [_overlay(preset.get("defaults", {}), entry) for entry in preset["sources"]]
 
 
@@ -67,11 +73,26 @@ def _expand(given: dict[str, Any], folder: Path, where: str) -> list[dict[str, A
     return expanded
 
 
+def _remote(given: dict[str, Any], where: str) -> Remote | None:
+    preset = _preset(given["preset"]) if given.get("preset") in preset_names() else {}
+    return remote_of(given, preset.get("url", []), where)
+
+
+def remotes_of(project: Project) -> list[Remote]:
+    return [remote for n, given in enumerate(project.sources, 1) if (remote := _remote(given, f"sources[{n}]"))]
+
+
 def source_groups(project: Project) -> list[list[Source]]:
     """For each `[[sources]]` of the project: itself, or its preset's entries."""
     groups = []
     for number, given in enumerate(project.sources, 1):
         where = f"sources[{number}]"
+        if remote := _remote(given, where):
+            # Weather around the crashes is fetched after they are read, so at first there is none.
+            if remote.around_crashes and not any((project.folder / remote.folders[0]).glob("[!.]*.csv")):
+                groups.append([])
+                continue
+            given = as_local(given, remote)
         entries = _expand(given, project.folder, where) if "preset" in given else [given]
         groups.append([validate(Source, entry, where) for entry in entries])
     return groups
