@@ -124,8 +124,7 @@ class Areas(Paths):
     def _names(self, shown: Shown, rows: np.ndarray) -> Json:
         if not self.hover or len(rows) > _MOST_NAMES:
             return {}
-        font = {"color": colours.INK, "size": 11, "shadow": "0 0 3px white, 0 0 3px white, 0 0 3px white"}
-        return {"mode": "markers+text", "text": shown.texts(self.hover[0], rows), "textfont": font}
+        return {"mode": "markers+text", "text": shown.texts(self.hover[0], rows), "textfont": {"color": colours.INK}}
 
 
 @dataclass(frozen=True, eq=False)
