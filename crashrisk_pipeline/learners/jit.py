@@ -1,9 +1,8 @@
-"""How this package uses Numba: compiled at first use, cached on disk, free of the GIL.
+"""How this package uses Numba: compiled at first use, cached on disk, free of the GIL."""
 
-Numba renews a cached kernel only when the kernel's own file changes. After editing a function that kernels in other
-files call, delete this package's `__pycache__`.
-"""
-
+import zlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,16 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-"""A compiled function that Python calls."""
-
+_VERSION = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 _HELPER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A compiled function that Python calls."""
+    # Numba files its cache by name and watches only the function's own file, so it would miss a helper's change.
+    function.__qualname__ += f"_{_VERSION:x}"
+    return njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
 
 helper = njit(forceinline=True, **_HELPER)
 """A function that only compiled functions may call, and that neither makes nor returns an array.
