@@ -17,8 +17,10 @@ from crashrisk_pipeline.store import Connection
 SPREADS = 15  # far is this many times the distance from the middle that holds three quarters of the crashes
 FAR_M = (50_000, 1_000_000)  # but within these bounds
 COMPANY = 3  # this many different points together are not a slip of the pen
-STREETS_AT_A_POINT = 6  # more than meet at any junction
 ISLAND_SHARE = 0.01  # of all points: what a far group needs when its crashes state no district
+STAND_IN_M = 30  # a device left at the station wanders this far
+# At roughly and at exactly one point: more streets than meet at any junction, and different names for each crash.
+STAND_INS = {"rough": (14, 0.5), "exact": (6, 0.1)}
 
 
 def _possible(latitude: str, longitude: str) -> str:
@@ -31,16 +33,24 @@ def clear_impossible(db: Connection) -> None:
     swapped = f"not {_possible('latitude', 'longitude')} and {_possible('longitude', 'latitude')}"
     _swap(db, db.sql(f"select point, latitude, longitude from places where {swapped}").df())
     clear(db, "Impossible coordinates", f"not {_possible('latitude', 'longitude')}")
-    # A police station or the middle of a long road, given to whatever could not be placed, would top the hot spots.
-    shared = f"""point in (
-        with spots as (
-            select latitude, longitude, mode(key order by key) as usual from places where kind = 'junction' group by all
-            having count(distinct key) > 3
-                and len(list_distinct(flatten(list(string_split(key, ' & '))))) >= {STREETS_AT_A_POINT}
-        )
-        select point from places join spots using (latitude, longitude)
-        qualify key is distinct from usual or avg((key = usual)::int) over (partition by latitude, longitude) < 0.5)"""
-    clear(db, "Stand-in coordinates, shared by many different junctions", shared)
+
+
+def clear_stand_ins(db: Connection) -> None:
+    """A police station or the middle of a long road, given to whatever could not be placed, would top the hot spots.
+
+    It is known by the many junctions that its crashes name, whereas a real junction's few names repeat.
+    """
+    spots = db.sql("""
+        select distinct latitude, longitude from places where kind = 'junction' and latitude is not null order by all
+    """).df()
+    db.register("spots", spots.assign(exact=spots.index, rough=group_points(in_space(spots), STAND_IN_M)))
+    for spot, (streets, share) in STAND_INS.items():
+        shared = f"""(latitude, longitude) in (
+            select (latitude, longitude) from spots where {spot} in (
+                select {spot} from places join spots using (latitude, longitude) where kind = 'junction' group by 1
+                having count(distinct key) >= greatest(4, {share} * count(*))
+                    and len(list_distinct(flatten(list(string_split(key, ' & '))))) >= {streets}))"""
+        clear(db, "Stand-in coordinates, shared by many different junctions", f"latitude is not null and {shared}")
 
 
 def clear_outliers(db: Connection) -> None:

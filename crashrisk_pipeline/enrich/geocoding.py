@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -169,7 +170,7 @@ def _work_through(tasks: pd.DataFrame, cache: Cache, settings: Geocoder) -> str 
         # An error's text can hold the address of the request, and so the key. Only its kind is ever shown.
         except (GeocoderAuthenticationFailure, GeocoderInsufficientPrivileges):
             return f"the geocoder refused us: check {KEY_VARIABLE} and geocoder.user_agent"
-        except (GeopyError, LookupError, TypeError, ValueError) as error:  # or a reply in another shape
+        except (GeopyError, AttributeError, LookupError, TypeError, ValueError) as error:  # or a reply in another shape
             cache.failed(task.place)
             queue.append(task)
             failures += 1
@@ -183,9 +184,12 @@ def _work_through(tasks: pd.DataFrame, cache: Cache, settings: Geocoder) -> str 
 
 
 def _client(settings: Geocoder) -> Any:
+    from geopy.adapters import RequestsAdapter
     from geopy.geocoders import get_geocoder_for_service
 
-    options: dict[str, Any] = {"user_agent": settings.user_agent, "timeout": 20}
+    # The adapter's own retries would slip past the rate limit, and sleep for as long as a server asks.
+    adapter = partial(RequestsAdapter, max_retries=0)
+    options: dict[str, Any] = {"user_agent": settings.user_agent, "timeout": 20, "adapter_factory": adapter}
     if settings.url:
         options["scheme"], options["domain"] = settings.url.split("://", 1)
     if PROVIDERS[settings.provider].needs_key:

@@ -3,7 +3,7 @@
 from duckdb import DuckDBPyRelation
 
 from crashrisk_pipeline.config import Project
-from crashrisk_pipeline.enrich.coordinates import clear_impossible, clear_outliers
+from crashrisk_pipeline.enrich.coordinates import clear_impossible, clear_outliers, clear_stand_ins
 from crashrisk_pipeline.enrich.geocoding import geocode
 from crashrisk_pipeline.enrich.linear import stretch_at_crashes
 from crashrisk_pipeline.enrich.locations import assign_locations, borrow_coordinates, find_sites
@@ -22,6 +22,7 @@ def locate(db: Connection, project: Project) -> Tables:
     start_places(db)
     db.execute("update places set located_by = 'coordinates' where latitude is not null")
     clear_impossible(db)
+    clear_stand_ins(db)
     _apply_corrections(db)
     _check(db, districts)
 
@@ -32,7 +33,8 @@ def locate(db: Connection, project: Project) -> Tables:
     borrow_coordinates(db)
     if project.geocoder:
         geocode(db, project, project.geocoder)
-        _check(db, districts)
+    if db.sql("from places where located_by in ('road crossing', 'geocoder') limit 1").fetchall():
+        _check(db, districts)  # either may have found a place of the same name in another town
     db.execute("update places set located_by = 'route' where located_by is null and route || position_km is not null")
 
     if roads:

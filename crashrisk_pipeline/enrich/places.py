@@ -44,7 +44,7 @@ def among(db: Connection, rows: pd.DataFrame) -> str:
 
 def clear(db: Connection, problem: str, where: str) -> None:
     """Take away coordinates that cannot be right. The crash stays, and may be located in another way."""
-    where = f"located_by is distinct from 'correction' and ({where})"
+    where = f"coalesce(located_by not in ('correction', 'route'), true) and ({where})"
     note(db, problem, where, "concat(latitude, ', ', longitude)", is_reason=True)
     db.execute(f"update places set latitude = null, longitude = null, located_by = null where {where}")
 

@@ -94,11 +94,13 @@ class Roads(Shapes):
 
     def snap(self, within_m: float) -> None:
         """Route and position from coordinates. A crash that states its route is put on no other."""
-        moved = "point in (select point from fixes where position_km is null)"
-        points = self.db.sql(f"""
-            select point, latitude, longitude from places
-            where latitude is not null and (position_km is null or {moved})
-        """).df()
+        self.db.execute("""
+            update places set route = fixes.route, position_km = null from fixes
+            where places.point = fixes.point and fixes.position_km is null and places.route in (select route from lines)
+        """)
+        points = self.db.sql(
+            "select point, latitude, longitude from places where latitude is not null and position_km is null"
+        ).df()
         spots = self.flatten(points)
         spot, line = shapely.STRtree(self.shapes).query(spots, "dwithin", within_m)
         near = {
@@ -108,8 +110,7 @@ class Roads(Shapes):
             "share": shapely.line_locate_point(self.shapes[line], spots[spot], normalized=True),
         }
         self.db.register("near", pd.DataFrame(near))
-        self.db.execute(f"""
-            update places set route = null, position_km = null where {moved};
+        self.db.execute("""
             update places set route = best.route, position_km = best.km, is_snapped = true
             from (
                 select point, l.route, round(from_km + coalesce(share, 0) * (to_km - from_km), 4) as km

@@ -68,22 +68,22 @@ def _pairs_of_years(db: Connection) -> pd.DataFrame:
 
 def _shifts_in(pairs: pd.DataFrame, measure: str) -> pd.DataFrame:
     now, before = pairs[measure], pairs[f"{measure}_before"]
-    change, variance = np.log((now + 0.5) / (before + 0.5)), 1 / (now + 0.5) + 1 / (before + 0.5)
-    least = np.log(COUNT_RATIO)
-    if measure != "crashes":
-        rest, rest_before = pairs["crashes"] - now + 0.5, pairs["crashes_before"] - before + 0.5
-        change, variance = change - np.log(rest / rest_before), variance + 1 / rest + 1 / rest_before
-        least = np.log(ODDS_RATIO)
-    # The correction for empty cells makes a level that neither year has look as if it had changed.
-    change = change.where(now + before > 0, 0)
-    z = (change / np.sqrt(variance)).abs()
-    typical = z[now + before >= 20]
+    change = np.log((now + 0.5) / (before + 0.5))
+    if measure == "crashes":
+        least, z = np.log(COUNT_RATIO), (now - before).abs() / np.sqrt(now + before)
+    else:
+        total, total_before = pairs["crashes"], pairs["crashes_before"]
+        change -= np.log((total - now + 0.5) / (total_before - before + 0.5))
+        share = (now + before) / (total + total_before)
+        error = np.sqrt(share * (1 - share) * (1 / total + 1 / total_before))
+        least, z = np.log(ODDS_RATIO), (now / total - before / total_before).abs() / error
+    typical = z[now + before >= 20].dropna()
     restlessness = np.clip(typical.quantile(0.5, "lower") / 0.6745, *RESTLESSNESS) if len(typical) > 1 else 1
     is_shift = (change.abs() >= least) & (z >= STANDARD_ERRORS * restlessness)
     # A district is named only where it does not merely follow a shift that was found everywhere.
-    everywhere = change[is_shift & ~pairs["is_district"]].groupby(pairs["year"]).first()
-    follows = pairs["is_district"] & ((change - pairs["year"].map(everywhere)).abs() < least)
-    shifts = pairs.assign(measure=measure, now=now, before=before, z=z)
+    everywhere = pairs["year"].map(change[is_shift & ~pairs["is_district"]].groupby(pairs["year"]).first())
+    follows = pairs["is_district"] & ((change - everywhere).abs() < np.maximum(least, everywhere.abs() / 2))
+    shifts = pairs.assign(measure=measure, now=now, before=before, z=z.round(6))
     return shifts[is_shift & ~follows]
 
 
