@@ -24,7 +24,8 @@ def add_if(words: np.ndarray, member: int, condition: bool) -> None:
 @helper
 def pop(word: int, bits: np.uint64) -> tuple[np.uint32, np.uint64]:
     """The smallest member among `bits`, which are those of word number `word`, and the bits without it."""
-    return np.uint32(64 * word + np.int64(trailing_zeros(bits))), bits & (bits - np.uint64(1))
+    place = np.int64(trailing_zeros(bits))  # type: ignore[call-arg]  # Numba supplies the first argument
+    return np.uint32(64 * word + place), bits & (bits - np.uint64(1))
 
 
 @helper

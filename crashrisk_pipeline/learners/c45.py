@@ -79,7 +79,7 @@ def _prune(table: Table, tree: Tree, rows: np.ndarray, confidence: Confidence) -
     stack = [(0, NOWHERE, False, False, rows, table.weights)]
     while len(stack):
         index, parent, was_raised, has_pruned_children, rows, weights = stack.pop()
-        if index == NOWHERE:
+        if index == NOWHERE:  # a value that a raised branch had not met
             errors[parent] += _subtree_errors(table, nodes, index, rows, weights, confidence)
             continue
         node = nodes[index]

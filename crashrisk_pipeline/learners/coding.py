@@ -7,7 +7,7 @@ values in ascending order, or a nominal column's in order of first appearance, w
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from sklearn.utils import check_array
 
 from .jit import kernel
 
-Column = np.ndarray | ExtensionArray
+Column: TypeAlias = np.ndarray | ExtensionArray
 
 
 @dataclass

@@ -65,7 +65,7 @@ def _cut_numbers(running: np.ndarray, logs: np.ndarray, bins: np.ndarray) -> Non
 @helper
 def _worthwhile_cut(running: np.ndarray, start: int, end: int, logs: np.ndarray) -> int:
     """The most informative cut after `start` and before `end`, or 0 if it saves fewer bits than it takes to state."""
-    best, least = np.int64(0), np.inf
+    best, least = 0, np.inf
     for cut in range(start + 1, end):
         remaining = _describe(running, start, cut, logs)[0] + _describe(running, cut, end, logs)[0]
         if remaining < least - TINY:

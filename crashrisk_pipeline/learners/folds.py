@@ -1,7 +1,6 @@
 """Random, stratified parts of a table. The copies in a folded row go their own ways, as if never folded."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,11 @@ from .table import Table
 
 def make_seed(random_state: Any) -> np.ndarray:
     """The state of the generator that `draw` advances."""
-    seed = random_state if isinstance(random_state, Integral) else check_random_state(random_state).randint(2**31 - 1)
+    seed = (
+        random_state
+        if isinstance(random_state, int | np.integer)
+        else check_random_state(random_state).randint(2**31 - 1)
+    )
     return np.random.SeedSequence(seed).generate_state(1, np.uint64)
 
 

@@ -159,9 +159,9 @@ def _typical_values(table: Table) -> tuple[np.ndarray, np.ndarray]:
         elif table.is_numeric[column]:
             numbers = table.numbers[first + 1 : end - 1]
             means[column] = (numbers * weights).sum() / weights.sum()
-            place = np.searchsorted(numbers[:-1], means[column])
+            place = int(np.searchsorted(numbers[:-1], means[column]))
         else:
-            place = weights.argmax()
+            place = int(weights.argmax())
         fillers[column] = first + 1 + place
     return means, fillers
 

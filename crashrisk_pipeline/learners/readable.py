@@ -28,7 +28,7 @@ class RuleClassifier(TableClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a DataFrame or an array. A row of weight two counts as two rows."""
         for cached in ("rules_", "tree_"):
-            vars(self).pop(cached, None)
+            self.__dict__.pop(cached, None)
         return super().fit(X, y, sample_weight)
 
     @cached_property
