@@ -15,7 +15,7 @@ from duckdb import DuckDBPyRelation
 from crashrisk_pipeline.store import Connection, identifier
 
 TOLERANCE_KM = 1e-4  # positions this close are one: converting miles leaves noise on both sides of a boundary
-_NOT_FEATURES = {"route", "from_km", "to_km", "year", "direction", "geometry"}
+_NOT_FEATURES = {"route", "from_km", "to_km", "year", "direction", "geometry", "section_id"}
 _PER_CARRIAGEWAY = {"aadt", "lanes"}  # they add up across directions; every other measure is averaged
 _NUMERIC = {"double", "float", "decimal", "tinyint", "smallint", "integer", "bigint"}
 
@@ -138,13 +138,13 @@ class Network:
     def shapes(self) -> pd.DataFrame:
         """section_id, geometry (WKB) and the midpoint's latitude and longitude, where the roads have geometry."""
         pieces = self.db.sql(f"""
-            select section_id, _row, (start_km - r.from_km) / (r.to_km - r.from_km) as start,
-                   (end_km - r.from_km) / (r.to_km - r.from_km) as stop
+            select p.section_id, _row, (p.start_km - r.from_km) / (r.to_km - r.from_km) as start,
+                   (p.end_km - r.from_km) / (r.to_km - r.from_km) as stop
             from {self._pieces} p semi join {self._sections} using (section_id, year) join {self._roads} r using (_row)
-            where r.geometry is not null and road_km > {TOLERANCE_KM} order by section_id, start_km""").df()
+            where r.geometry is not null and p.road_km > {TOLERANCE_KM} order by p.section_id, p.start_km""").df()
         drawn = self.db.sql(f"select _row, geometry from {self._roads} where geometry is not null").fetchall()
-        lines = {row: _measured(wkb) for row, wkb in drawn}
-        pieces = pieces[pieces._row.isin([row for row, line in lines.items() if line is not None])]
+        lines = {row: line for row, wkb in drawn if (line := _measured(wkb)) is not None}
+        pieces = pieces[pieces._row.isin(lines)]
         parts = [_part(lines[row], a, b) for row, a, b in zip(pieces._row, pieces.start, pieces.stop, strict=True)]
         owner, ids = pd.factorize(pieces.section_id)
         shapes = shapely.line_merge(shapely.multilinestrings(parts, indices=owner), directed=True) if parts else []
@@ -181,15 +181,16 @@ class Network:
         A grade without an end runs to the next. Any other row without one is a point, in one section, of no length.
         """
         wanted = f"(select route, {self.years[-1]} as year, max(to_km) as last_km from {self._sections} group by all)"
+        start, end = "greatest(_start, s.from_km)", "least(_end, s.to_km)"
         return self.db.sql(f"""
-            select s.section_id, greatest(_start, s.from_km) as start_km, least(_end, s.to_km) as end_km,
-                   round(greatest(end_km - start_km, 0), 7) as overlap_km,
+            select s.section_id, {start} as start_km, {end} as end_km,
+                   round(greatest({end} - {start}, 0), 7) as overlap_km,
                    t.* exclude (_start, _end, _year, _last, _cell)
             from ({_stretches(table, wanted, self.section_km, runs_on=table == "grades")}) t
             join {self._sections} s on s.route = t.route and s.cell = t._cell and {_same_way("s", "t")}
             left join {self._sections} next
                 on next.route = s.route and next.cell = s.cell + 1 and next.direction is not distinct from s.direction
-            where overlap_km > {TOLERANCE_KM} or (
+            where {end} - {start} > {TOLERANCE_KM} or (
                 _end - _start <= {TOLERANCE_KM}
                 and _start between s.from_km - {TOLERANCE_KM} and s.to_km + {TOLERANCE_KM}
                 and coalesce(_start < next.from_km - {TOLERANCE_KM}, true))

@@ -115,6 +115,15 @@ def test_sections_take_their_part_of_the_geometry(db):
     assert shapely.from_wkb(shapes.geometry[1]).equals_exact(bend, 1e-9)
 
 
+def test_attributes_may_share_a_name_with_our_columns(db):
+    line = shapely.LineString([(0, 0), (0.02, 0)]).wkb
+    put(db, "roads", route=["A"], from_km=0, to_km=2, geometry=line, section_id="x", start_km=7.0, end_km=9.0)
+    network = Network(db, 1, [2020])
+    assert network.overlay("roads").df().overlap_km.tolist() == [1, 1]
+    assert network.shapes().longitude.tolist() == pytest.approx([0.005, 0.015])
+    assert network.road_features().select("section_id, start_km").fetchall() == [("A:0", 7), ("A:1", 7)]
+
+
 def test_no_roads_give_no_sections(db):
     put(db, "roads", route=["A"], from_km=1, to_km=1)
     put_crashes(db, [1])

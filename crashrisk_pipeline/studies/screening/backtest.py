@@ -22,7 +22,7 @@ RESAMPLES = 4000
 def run_backtest(db: Connection, project: Project, settings: ScreeningSettings) -> Tables:
     basis = Basis.read(db)
     sites = main_sites(db, basis, basis.earlier) if basis.earlier else None
-    if not sites or sites.crashes.empty:
+    if sites is None or sites.crashes.empty:
         return {}
     table = score(sites, settings).table
     later = {outcome: _later_crashes(db, basis, sites, outcome) for outcome in dict.fromkeys([basis.outcome, "ksi"])}
@@ -63,7 +63,7 @@ def _later_crashes(db: Connection, basis: Basis, sites: Sites, outcome: str) -> 
         where year >= {basis.later[0]} and {OUTCOMES[outcome]} group by all""").df()
     crashes = sites.table.site_id.map(found.set_index("site_id").crashes).fillna(0).to_numpy(float)
     # Road that joined the inventory later is outside the test: it was not there to be ranked.
-    return np.r_[crashes, 0 if basis.layout == "inventory" else found.crashes.sum() - crashes.sum()]
+    return np.r_[crashes, 0 if sites.is_inventoried else found.crashes.sum() - crashes.sum()]
 
 
 def _rankings(sites: Sites, table: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -44,7 +44,7 @@ def choose_basis(db: Connection, project: Project, settings: ScreeningSettings) 
     db.execute(
         """create or replace temp table chosen as
            select year, crash_id, date, severity, killed, mode, crash_type, light, surface, at_junction, route,
-                  direction, position_km, latitude, longitude, street, cross_street, district, location_id
+                  direction, position_km, latitude, longitude, street, cross_street, address, district, location_id
            from crashes where $1::varchar[] is null or list_contains($1::varchar[], route)""",
         [settings.routes],
     )
@@ -59,7 +59,10 @@ def choose_basis(db: Connection, project: Project, settings: ScreeningSettings) 
     else:
         layout = "routes" if 2 * on_routes >= at_locations else "locations"
     outcome = "ksi" if serious else "injury" if hurt else "all"
-    covered = db.sql("select year, days from years semi join chosen using (year) order by year").df()
+    covered = db.sql("""
+        select year, days from years
+        where year in (select year from crashes where location_id is not null or position_km is not null)
+        order by year""").df()
     section_km = settings.section_km or DEFAULT_SECTION_KM[layout]
     basis = Basis(
         layout, outcome, section_km, list(settings.routes or ()), covered.year.tolist(), _earlier_half(covered)

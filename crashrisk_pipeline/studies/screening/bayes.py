@@ -40,9 +40,10 @@ def log_likelihood(observed: np.ndarray, predicted: np.ndarray, dispersion: np.n
     return float(np.sum(ways + special.xlogy(observed, odds) - (shape + observed) * np.log1p(odds)))
 
 
-def fit_dispersion(observed: np.ndarray, predicted: np.ndarray) -> float:
+def fit_dispersion(observed: np.ndarray, predicted: np.ndarray, log_sd: float = np.inf) -> float:
+    """By maximum likelihood. A finite `log_sd` is that of a prior around 1, for counts too sparse to tell."""
     found = optimize.minimize_scalar(
-        lambda log_k: -log_likelihood(observed, predicted, np.exp(log_k)),
+        lambda log_k: (log_k / log_sd) ** 2 / 2 - log_likelihood(observed, predicted, np.exp(log_k)),
         bounds=np.log(DISPERSION_BOUNDS),
         method="bounded",
     )

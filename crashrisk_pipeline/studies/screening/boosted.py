@@ -19,6 +19,7 @@ from crashrisk_pipeline.studies.screening.sites import ROAD, Sites
 FOLDS = 5
 FEWEST_CRASHES = 60  # to learn from; with fewer, the first guess stands
 ELASTICITY = 0.6  # of the first guess: places with more crashes have slower traffic, so a smaller share is severe
+ELASTICITY_RIDGE = 10  # lets the data move it
 RIDGE = 100
 CRASHES_A_ROUND = 20  # more crashes bear more rounds of boosting
 MOST_ROUNDS = 80
@@ -36,16 +37,17 @@ COMMONEST_VALUES = 8
 _EITHER_WAY = ("junction", "slippery")  # such crashes may be milder than others; more of any other kind means more risk
 
 
-def boosted_estimate(sites: Sites) -> Estimate:
-    observed, lesser = sites.count(sites.crashes.is_target), _lesser_crashes(sites)
-    usable = np.ones(len(observed), bool)
-    if not sites.are_sections:
-        # A location is known only by its crashes, so having no lesser one would give away that it has a target one.
-        if lesser.lesser.sum() >= 0.1 * len(sites.crashes):
-            usable = lesser.lesser.to_numpy() > 0
-        else:
-            lesser *= 0
-    counts, guess = _surroundings(sites, lesser, observed)
+def boosted_estimate(sites: Sites, among: pd.Series | None = None) -> Estimate:
+    """Of the target crashes; or of those `among` some, such as pedestrians', with all the rest as lesser crashes."""
+    is_target = sites.crashes.is_target if among is None else sites.crashes.is_target & among
+    observed, lesser = sites.count(is_target), _lesser_crashes(sites, is_target)
+    if among is not None:
+        lesser["alike"] = sites.count(among & ~is_target)
+    # Where a site is known only by its crashes, having no lesser one gives away that it has a target one.
+    usable = ~sites.known_by_own_crashes | (lesser.lesser.to_numpy() > 0)
+    if not sites.is_inventoried and lesser.lesser.sum() < 0.1 * len(sites.crashes):
+        usable, lesser = np.ones(len(observed), bool), lesser * 0  # too few to choose the sites by, so go without them
+    counts, rate, guess = _surroundings(sites, lesser, observed)
     road = _road_features(sites)
     logged = pd.concat([np.log(counts + np.maximum(0.3 * counts.mean(), 1e-9)), np.arcsinh(road)], axis=1)
     logged[lesser.columns] = np.log1p(lesser)
@@ -60,8 +62,11 @@ def boosted_estimate(sites: Sites) -> Estimate:
         if observed[train].sum() < FEWEST_CRASHES:
             return guess[test] * total / guess[usable].sum()
         base = guess * observed[train].sum() / guess[train].sum()
+        base *= _linear(np.log(rate)[:, None], observed, base, train, ELASTICITY_RIDGE)
         # Trees find thresholds and interactions but level off at the busiest sites, where the straight line does not.
-        factors = _linear(linear, observed, base, train, test) * _trees(features, rises, observed, base, train, test)
+        factors = _linear(linear, observed, base, train, RIDGE)[test] * _trees(
+            features, rises, observed, base, train, test
+        )
         return base[test] * np.sqrt(factors)
 
     prior, tests = np.zeros_like(guess), [fold == number for number in np.unique(fold)]
@@ -69,13 +74,13 @@ def boosted_estimate(sites: Sites) -> Estimate:
         for test, predicted in zip(tests, threads.map(predict, tests), strict=True):
             prior[test] = predicted
     prior *= total / prior[usable].sum()
-    return Estimate(prior, observed, fit_dispersion(observed[usable], prior[usable]))
+    return Estimate(prior, observed, fit_dispersion(observed[usable], prior[usable], log_sd=1))
 
 
-def _lesser_crashes(sites: Sites) -> pd.DataFrame:
+def _lesser_crashes(sites: Sites, is_target: pd.Series) -> pd.DataFrame:
     """The crashes that are not being predicted, by kind."""
     crashes = sites.crashes
-    by_type = crashes.is_target.groupby(crashes.crash_type.fillna(""))
+    by_type = is_target.groupby(crashes.crash_type.fillna(""))
     kinds = {
         "lesser": 1,
         "injury": crashes.severity.isin(HURT),
@@ -85,14 +90,15 @@ def _lesser_crashes(sites: Sites) -> pd.DataFrame:
         "junction": crashes.at_junction.fillna(False),
         "slippery": crashes.surface.isin(["wet", "snow or ice"]),
         # Each weighs as often as its type is severe, with 50 average crashes added to steady the rare types.
-        "by_type": (by_type.transform("sum") / max(crashes.is_target.mean(), 1e-9) + 50)
-        / (by_type.transform("size") + 50),
+        "by_type": (by_type.transform("sum") / max(is_target.mean(), 1e-9) + 50) / (by_type.transform("size") + 50),
     }
-    return pd.DataFrame({name: sites.count((~crashes.is_target * kind).astype(float)) for name, kind in kinds.items()})
+    return pd.DataFrame({name: sites.count((~is_target * kind).astype(float)) for name, kind in kinds.items()})
 
 
-def _surroundings(sites: Sites, lesser: pd.DataFrame, observed: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
-    """The site's lesser crashes and its neighbours' rates of all kinds, and a first guess at its risk from them."""
+def _surroundings(
+    sites: Sites, lesser: pd.DataFrame, observed: np.ndarray
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The site's lesser crashes with its neighbours' rates; its own rate, steadied by theirs; and a first guess."""
     exposure = sites.exposure
     values = lesser.drop(columns=["dark", "slippery"]).assign(target=observed, exposure=exposure)
     sums = [pd.DataFrame(smooth(values.to_numpy()), columns=values.columns) for smooth in smoothers(sites)]
@@ -100,10 +106,19 @@ def _surroundings(sites: Sites, lesser: pd.DataFrame, observed: np.ndarray) -> t
         near.drop(columns="exposure").div(near.exposure + 0.01 * exposure.mean(), axis=0).add_suffix(f"_near_{i}")
         for i, near in enumerate(sums)
     ]
-    overall = max(len(sites.crashes), 1) / exposure.sum()
-    local = (sums[1].lesser + sums[1].target + 1) / (sums[1].exposure + 1 / overall)
-    own = (lesser.lesser + 1) / (exposure + 1 / local)
-    return pd.concat([lesser, *rates], axis=1), exposure * own.to_numpy() ** ELASTICITY
+    near, overall = sums[1], max(len(sites.crashes), 1) / exposure.sum()
+    rate = _steadied(lesser.lesser, exposure, _steadied(near.lesser + near.target, near.exposure, overall))
+    guess = exposure * rate**ELASTICITY
+    if "alike" in lesser:
+        overall = (lesser.alike.sum() + observed.sum()) / len(sites.crashes)
+        local = _steadied(near.alike + near.target, near.lesser + near.target, overall)
+        guess *= _steadied(lesser.alike, lesser.lesser, local) ** ELASTICITY
+    return pd.concat([lesser, *rates], axis=1), rate, guess
+
+
+def _steadied(count: pd.Series, out_of: "pd.Series | np.ndarray", usual: np.ndarray | float) -> np.ndarray:
+    """A rate drawn towards the usual one, by as much as one crash."""
+    return ((count + 1) / (out_of + 1 / usual)).to_numpy()
 
 
 def _road_features(sites: Sites) -> pd.DataFrame:
@@ -120,11 +135,11 @@ def _road_features(sites: Sites) -> pd.DataFrame:
     return features.loc[:, features.nunique(dropna=False) > 1]
 
 
-def _linear(x: np.ndarray, y: np.ndarray, base: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """The factor on `base` by a ridge Poisson regression."""
-    model = PoissonRegressor(alpha=RIDGE / base[train].sum(), solver="newton-cholesky")
+def _linear(x: np.ndarray, y: np.ndarray, base: np.ndarray, train: np.ndarray, ridge: float) -> np.ndarray:
+    """The factor on `base` by a Poisson regression, not extended beyond the values that it was fitted on."""
+    model = PoissonRegressor(alpha=ridge / base[train].sum(), solver="newton-cholesky")
     model.fit(x[train], y[train] / base[train], sample_weight=base[train])
-    return model.predict(np.clip(x[test], x[train].min(axis=0), x[train].max(axis=0)))
+    return model.predict(np.clip(x, x[train].min(axis=0), x[train].max(axis=0)))
 
 
 def _trees(

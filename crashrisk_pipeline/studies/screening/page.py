@@ -7,7 +7,7 @@ from crashrisk_pipeline.config import Project
 from crashrisk_pipeline.store import Connection
 from crashrisk_pipeline.studies.screening.backtest import OURS, STANDARD, VERDICT_SHARE
 from crashrisk_pipeline.studies.screening.basis import Basis
-from crashrisk_pipeline.studies.screening.page_backtest import Backtest
+from crashrisk_pipeline.studies.screening.page_backtest import QUESTION, Backtest
 from crashrisk_pipeline.studies.screening.page_sheets import read_patterns, sheets, standing_out
 from crashrisk_pipeline.studies.screening.ranking import MAIN
 from crashrisk_pipeline.studies.screening.settings import ScreeningSettings
@@ -16,7 +16,7 @@ from crashrisk_pipeline.studies.screening.wording import Results, span
 LISTS = {
     MAIN: ("Everywhere", ""),
     "junctions": ("Junctions", "Junctions, by the crashes at them."),
-    "segments": ("Between junctions", "Crashes at junctions are left out."),
+    "segments": ("Between junctions", "Crashes known to be at a junction are left out."),
     "pedestrians": ("Pedestrians", "Crashes that involved a pedestrian, whoever was hurt."),
     "cyclists": ("Cyclists", "Crashes that involved a cyclist, whoever was hurt."),
     "elsewhere": ("Off the network", "Crashes that are on no section, such as those on ramps, by location."),
@@ -29,21 +29,16 @@ def build_page(db: Connection, project: Project, settings: ScreeningSettings) ->
     results = Results(db, Basis.read(db), r.Units(project))
     ranked, corridors, backtest = db.table("ranked_sites").df(), results.table("corridors"), Backtest.read(results)
     main, patterns = ranked[ranked.list == MAIN], read_patterns(results)
-    proof = (
-        backtest.sentence() if backtest else f"{main.name.iloc[0]} heads a list that this data is too short to test."
-    )
-    sentences = [_concentration(results, main, corridors), proof]
-    if backtest and not backtest.beats_standard:
-        sentences.reverse()
+    proof = backtest.clause() if backtest else "that this data is too short to test"
     first = _list(results, main.head(10).assign(stands_out=main.site_id.map(standing_out(patterns))), brief=True)
     untested = r.Callout(
         "Not yet tested: that takes two years of data, one to rank on and one with crashes to judge by.",
         "caution",
-        "Can the list be trusted?",
+        QUESTION,
     )
     return r.Page(
         "Network screening",
-        " ".join(sentences),
+        f"{main.name.iloc[0]} heads a ranking {proof}. {_concentration(results, main, corridors)}",
         [_key_figures(results, main, corridors, backtest), first, backtest.callout() if backtest else untested],
         [
             r.Section("On the map", [_map(results, main, corridors)]),
@@ -63,10 +58,11 @@ def _scored(results: Results) -> str:
 
 def _concentration(results: Results, main: pd.DataFrame, corridors: pd.DataFrame | None) -> str:
     if corridors is not None:
-        roads = "the street length" if results.basis.layout == "locations" else "the road length"
+        is_traced = results.basis.layout == "locations"  # so crashes on no named street are not counted
+        roads, whose = ("the named streets' length", "their") if is_traced else ("the road length", "the")
         return (
             f"The worst {corridors.length_share.sum():.1%} of {roads} holds {corridors.observed_share.sum():.0%} "
-            f"of the {results.crashes} of {span(results.basis.years)}."
+            f"of {whose} {results.crashes} of {span(results.basis.years)}."
         )
     everywhere = results.db.sql("select greatest(sum(observed), 1) from location_scores").fetchall()[0][0]
     top = main.head(10)
@@ -85,7 +81,7 @@ def _key_figures(
     figures = [
         (f"{observed:,}", results.crashes, f"{span(results.basis.years)}, at {r.counted(sites, kind)}"),
         (
-            f"{top.expected.sum():,.1f}",
+            f"{top.expected.sum():,.{0 if top.expected.sum() >= 10 else 1}f}",
             "expected each year",
             f"at the top {r.counted(len(top), kind)}, if untreated",
         ),

@@ -20,6 +20,7 @@ METHODS = {
     "crash_rate": "Crash rate",
     "critical_rate": "Crash rate over critical rate",
 }
+QUESTION = "Can the list be trusted?"
 COUNTS = ["all_count", "injury_count", "ksi_count"]
 
 
@@ -48,11 +49,12 @@ class Backtest:
             return "clearly better than"
         return "clearly worse than" if other.our_lead_high < 0 else "within chance of"
 
-    def sentence(self) -> str:
-        caught, results = self.at().captured_share, self.results
+    def clause(self) -> str:
+        """What follows "a ranking"."""
+        caught = self.at().captured_share
         return (
-            f"Tested on past years, the top {VERDICT_SHARE:.0%} of this ranking caught {caught[OURS]:.0%} of the later "
-            f"{results.crashes}, {self._against(STANDARD)} the standard method's {caught[STANDARD]:.0%}."
+            f"whose top {VERDICT_SHARE:.0%}, tested on past years, caught {caught[OURS]:.0%} of later "
+            f"{self.results.crashes}: {self._against(STANDARD)} the standard method's {caught[STANDARD]:.0%}"
         )
 
     def callout(self) -> r.Callout:
@@ -62,11 +64,12 @@ class Backtest:
         text = (
             f"Lists were drawn up by {len(caught)} methods from {span(basis.earlier)} alone, and judged by the "
             f"{self.results.crashes} of {span(basis.later)} in their top {VERDICT_SHARE:.0%} of {self.results.whole}: "
-            f"{winner}. This list's {caught[OURS]:.1%} is {self._against(STANDARD)} the standard method's "
+            f"{winner}. This list caught {caught[OURS]:.1%}, where one picked at random would catch "
+            f"{VERDICT_SHARE:.0%}. That is {self._against(STANDARD)} the standard method's "
             f"{caught[STANDARD]:.1%}, and {self._against(count)} the best plain count's {caught[count]:.1%}."
         )
-        is_good = self.beats_standard and self.at().our_lead_high.min() >= 0
-        return r.Callout(text, "good" if is_good else "caution", "Can the list be trusted?")
+        is_doubtful = self.at().low[OURS] <= VERDICT_SHARE or self.at().our_lead_high.min() < 0
+        return r.Callout(text, "caution" if is_doubtful else "good" if self.beats_standard else "plain", QUESTION)
 
     def blocks(self) -> list[r.Content]:
         results, later = self.results, int(self.rows.later_crashes.iloc[0])

@@ -38,7 +38,7 @@ def _sheet(
     interval = f"95% interval {site.expected_low:.2f} to {site.expected_high:.2f}"
     figures = [
         (f"{site.expected:.2f}", f"{results.crashes} expected a year", interval),
-        (f"{site.spf_predicted:.2f}", "typical of its peers", f"peer group: {site.peer_group}"),
+        (f"{site.typical:.2f}", "typical of its peers", f"peer group: {site.peer_group}"),
         (_TRENDS[site.trend], "trend in all crashes", "against the whole network's"),
         ("–" if pd.isna(site.rank_last_year) else f"{site.rank_last_year:,.0f}", "rank last year"),
     ]

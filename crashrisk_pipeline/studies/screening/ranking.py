@@ -27,9 +27,8 @@ def rank_sites(db: Connection, project: Project, settings: ScreeningSettings) ->
     scores = score(sites, settings)
     main = _named(sites, scores.table, units).assign(rank_last_year=_last_years_ranks(db, basis, sites))
     lists = {MAIN: main}
-    if not sites.are_sections and main.at_junction.nunique() == 2:
-        for name, at_junction in (("junctions", True), ("segments", False)):
-            rows = main[main.at_junction.isin([at_junction])]
+    if not sites.are_sections and (at_junction := main.at_junction.isin([True])).nunique() == 2:
+        for name, rows in (("junctions", main[at_junction]), ("segments", main[~at_junction])):
             lists[name] = rows.assign(**rows[_RANKS].rank().astype("Int64"))
     for name, subset, among in _subsets(db, basis, sites):
         if (subset if among is None else subset.keeping(among)).crashes.is_target.any():
@@ -70,7 +69,7 @@ def _subsets(db: Connection, basis: Basis, sites: Sites) -> Iterator[tuple[str, 
             yield "segments", sites.keeping(~at_junction), None
         db.register("on_network", sites.crashes[["year", "crash_id"]])
         elsewhere = locations(db, "(from screening_crashes anti join on_network using (year, crash_id))", basis.years)
-        if len(elsewhere.crashes) >= FEWEST_CRASHES:
+        if len(elsewhere.crashes) >= max(FEWEST_CRASHES, 0.02 * len(sites.crashes)):
             yield "elsewhere", elsewhere, None
     for mode in ("pedestrian", "cyclist"):
         if (involved := sites.crashes["mode"] == mode).sum() >= FEWEST_CRASHES:
@@ -80,7 +79,7 @@ def _subsets(db: Connection, basis: Basis, sites: Sites) -> Iterator[tuple[str, 
 def _last_years_ranks(db: Connection, basis: Basis, sites: Sites) -> pd.Series:
     """What each site's rank would have been without the latest year."""
     before = main_sites(db, basis, basis.years[:-1]) if len(basis.years) > 1 else None
-    if not before:
+    if before is None or before.crashes.empty:
         return pd.Series(pd.NA, sites.table.index, dtype="Int64")
     ranked = pd.Series(ranks(priority(before, boosted_estimate(before))), before.table.site_id)
     return sites.table.site_id.map(ranked).astype("Int64")

@@ -23,11 +23,13 @@ class Scores:
 
 def score(sites: Sites, settings: ScreeningSettings, among: pd.Series | None = None) -> Scores:
     """`among` marks the crashes to count, such as pedestrians'. Our estimate still learns from the others."""
-    ours = boosted_estimate(sites if among is None else sites.targeting(among))
+    ours = boosted_estimate(sites, among)
     sites = sites if among is None else sites.keeping(among)
     peers = standard.peer_groups(sites)
     spf, functions = standard.fit_spfs(sites, peers)
     years, severity = sites.table.years.to_numpy(), sites.crashes.severity
+    # Locations, picked by their crashes, had more than they will have. The SPF does not allow for that; ours does.
+    typical = spf.predicted * ours.expected.sum() / spf.predicted.sum()
     table = sites.table.loc[:, ~sites.table.columns.str.startswith(ROAD)].assign(
         peer_group=peers,
         crashes=sites.count().astype(int),
@@ -36,9 +38,10 @@ def score(sites: Sites, settings: ScreeningSettings, among: pd.Series | None = N
         fatal_crashes=sites.count(severity == "K").astype(int),
         observed=ours.observed.astype(int),
         score=priority(sites, ours),
-        **_yearly(ours, spf, years),
+        typical=typical / years,
+        **_yearly(ours, typical, years),
         spf_predicted=spf.predicted / years,
-        **{f"spf_{name}": values for name, values in _yearly(spf, spf, years).items()},
+        **{f"spf_{name}": values for name, values in _yearly(spf, spf.predicted, years).items()},
         crashes_per_year=sites.count() / years,
         **standard.rates(sites, peers),
         epdo=standard.epdo(sites, settings.crash_costs),
@@ -61,11 +64,11 @@ def ranks(values: "pd.Series | np.ndarray") -> np.ndarray:
     return pd.Series(values).round(9).rank(method="first", ascending=False).to_numpy(int)
 
 
-def _yearly(estimate: Estimate, typical: Estimate, years: np.ndarray) -> dict[str, np.ndarray]:
-    """Crashes a year with a 95% interval, and their excess over what the SPF predicts for a site of the kind."""
+def _yearly(estimate: Estimate, typical: np.ndarray, years: np.ndarray) -> dict[str, np.ndarray]:
+    """Crashes a year with a 95% interval, and their excess over those of a typical site of the kind."""
     levels = {"": estimate.expected, "_low": estimate.quantile(0.025), "_high": estimate.quantile(0.975)}
     return {
         name + end: (values - less) / years
-        for name, less in (("expected", 0), ("excess", typical.predicted))
+        for name, less in (("expected", 0), ("excess", typical))
         for end, values in levels.items()
     }

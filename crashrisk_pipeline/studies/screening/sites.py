@@ -21,9 +21,7 @@ class Sites:
 
     table: pd.DataFrame
     crashes: pd.DataFrame
-
-    def __len__(self) -> int:
-        return len(self.table)
+    is_inventoried: bool = False
 
     @property
     def are_sections(self) -> bool:
@@ -38,6 +36,14 @@ class Sites:
     def exposure(self) -> np.ndarray:
         return self.size * self.table.years.to_numpy()
 
+    @property
+    def known_by_own_crashes(self) -> np.ndarray:
+        """The sites that would not be listed had they had no crash: locations, and the ends of traced routes."""
+        if self.is_inventoried or not self.are_sections:
+            return np.full(len(self.table), not self.is_inventoried)
+        run = pd.Series(runs(self.table))
+        return ~(run.duplicated() & run.duplicated(keep="last")).to_numpy()
+
     def count(self, weights: "pd.Series | np.ndarray | None" = None) -> np.ndarray:
         """The crashes at each site: all, those of a mask, or a weighted sum."""
         return np.bincount(self.crashes.site, weights, len(self.table)).astype(float)
@@ -45,8 +51,11 @@ class Sites:
     def keeping(self, mask: pd.Series) -> "Sites":
         return replace(self, crashes=self.crashes[mask])
 
-    def targeting(self, mask: pd.Series) -> "Sites":
-        return replace(self, crashes=self.crashes.assign(is_target=self.crashes.is_target & mask))
+
+def runs(table: pd.DataFrame) -> np.ndarray:
+    """A number for each unbroken run of sections."""
+    follows = (table.route == table.route.shift()) & (table.from_km - table.to_km.shift() < 2 * TOLERANCE_KM)
+    return (~follows).cumsum().to_numpy()
 
 
 def main_sites(db: Connection, basis: Basis, years: list[int]) -> Sites:
@@ -59,8 +68,9 @@ def main_sites(db: Connection, basis: Basis, years: list[int]) -> Sites:
     network = Network(db, basis.section_km, years, roads=_as_of(basis.roads, years))
     sites = sections(db, network, crashes)
     measures = network.road_features().df().set_index("section_id")
-    measures = measures.join(_alignment(network).add_prefix("alignment."))
-    return replace(sites, table=sites.table.join(measures.add_prefix(ROAD), on="site_id"))
+    outcomes = db.sql("select name from roads_attributes where is_outcome").df().name
+    measures = measures.drop(columns=outcomes).join(_alignment(network).add_prefix("alignment."))
+    return replace(sites, table=sites.table.join(measures.add_prefix(ROAD), on="site_id"), is_inventoried=True)
 
 
 def _as_of(table: str, years: list[int]) -> str:

@@ -39,7 +39,7 @@ def peer_groups(sites: Sites) -> pd.Series:
         built = np.select([median > 0, lanes <= 2.5, lanes > 2.5], ["Divided", "Two-lane", "Multilane"], "Roads")
         kind = road_class.astype("str").fillna(pd.Series(built))
     else:
-        kind = table.at_junction.map({True: "Junctions", False: "Between junctions"}).fillna("Locations")
+        kind = table.at_junction.isin([True]).map({True: "Junctions", False: "Other locations"})
     if table.aadt.notna().any():
         kind = kind.where(table.aadt.notna(), "No traffic count")
     observed = pd.Series(sites.count(sites.crashes.is_target))

@@ -1,5 +1,7 @@
 """Where there are no routes, streets traced through their crashes stand in for them, so a city has corridors too."""
 
+import re
+import string
 from dataclasses import replace
 
 import numpy as np
@@ -10,22 +12,26 @@ from scipy.spatial import KDTree
 
 from crashrisk_pipeline.enrich.earth import in_space
 from crashrisk_pipeline.enrich.linear import Network
+from crashrisk_pipeline.enrich.names import read_place, street_key
 from crashrisk_pipeline.store import Connection
 from crashrisk_pipeline.studies.screening.basis import Basis
 from crashrisk_pipeline.studies.screening.sites import Sites, sections, traced
 
-LONGEST_QUIET_KM = 0.5  # locations further apart are on different streets of one name
+LONGEST_QUIET_KM = 2  # locations further apart are on different streets of one name
+_HOUSE_NUMBER = re.compile(r"^\d+[a-z]? | \d+[a-z]?$")
 
 
 def street_sites(db: Connection, basis: Basis) -> Sites | None:
-    """Sections of street, with `street` and a `landmark`; None unless most mapped crashes name their street.
+    """Sections of street, with `street` and a `landmark`; None unless a third of the mapped crashes name one.
 
     A junction belongs to the busiest of its streets. Positions are along a street's main axis, so bends are cut short.
     """
+    db.register("streets_named", _streets_named(db))
     places = db.sql("""
         with named as (
-            select location_id, unnest([street, cross_street]) as street, unnest([cross_street, street]) as other
-            from screening_crashes where location_id is not null
+            select location_id, unnest([one, another]) as street, unnest([another, one]) as other
+            from screening_crashes join streets_named on hash(street, cross_street, address, route) = text
+            where location_id is not null
         ), counted as (
             select *, count(*) over (partition by street) as on_street,
                    count(*) over (partition by location_id, street) / count(*) over (partition by location_id) as share,
@@ -42,7 +48,7 @@ def street_sites(db: Connection, basis: Basis) -> Sites | None:
     db.register("street_places", places.join(_positions(places)))
     crashes = """(select c.* replace (p.route as route, p.position_km as position_km, null::varchar as direction)
                   from screening_crashes c join street_places p using (location_id))"""
-    if 2 * len(db.sql(f"from {crashes}")) < len(db.sql("from screening_crashes where latitude is not null")):
+    if 3 * len(db.sql(f"from {crashes}")) < len(db.sql("from screening_crashes where latitude is not null")):
         return None
     roads = traced(crashes, basis.section_km, LONGEST_QUIET_KM)
     sites = sections(db, Network(db, basis.section_km, basis.years, roads=roads), crashes)
@@ -53,6 +59,22 @@ def street_sites(db: Connection, basis: Basis) -> Sites | None:
             using (location_id)
         group by all""").df()
     return replace(sites, table=sites.table.merge(names, how="left", on=["route", "cell"]))
+
+
+def _streets_named(db: Connection) -> pd.DataFrame:
+    """The one or two streets of each `text` that crashes describe their place with, in one spelling."""
+
+    def streets(street: str | None, cross_street: str | None, address: str | None, route: str | None) -> list:
+        place = read_place(street, cross_street, address)
+        if place.kind == "junction" and place.key:
+            return string.capwords(place.key).split(" & ")[:2]
+        key = street_key(street or place.key or "")
+        return [string.capwords(_HOUSE_NUMBER.sub("", key) if place.kind and not street else key) or route, None]
+
+    texts = db.sql("""select distinct hash(street, cross_street, address, route), street, cross_street, address, route
+                      from screening_crashes""").fetchall()
+    named = pd.DataFrame([streets(*row[1:]) for row in texts], columns=["one", "another"], dtype="str")
+    return named.assign(text=np.array([row[0] for row in texts], np.uint64))
 
 
 def _positions(places: pd.DataFrame) -> pd.DataFrame:
@@ -70,7 +92,7 @@ def _positions(places: pd.DataFrame) -> pd.DataFrame:
 
 
 def corridor_names(table: pd.DataFrame, corridor: pd.Series) -> list[str]:
-    """ "High Street, from Mill Lane to Park Road", as far as crashes name the streets at its ends."""
+    """Such as "High St, from Mill Ln to Park Rd", as far as crashes name the streets at its ends."""
     ends = table.groupby(corridor).agg(street=("street", "first"), a=("landmark", "first"), b=("landmark", "last"))
     return [
         street if pd.isna(a) else f"{street}, at {a}" if a == b else f"{street}, from {a} to {b}"

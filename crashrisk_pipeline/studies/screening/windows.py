@@ -5,16 +5,10 @@ import pandas as pd
 import shapely
 
 from crashrisk_pipeline.enrich.earth import in_space
-from crashrisk_pipeline.enrich.linear import TOLERANCE_KM
 from crashrisk_pipeline.studies.screening.settings import ScreeningSettings
+from crashrisk_pipeline.studies.screening.sites import runs
 
 _SUMMED = ["length_km", "crashes", "injury_crashes", "ksi_crashes", "fatal_crashes", "observed", "expected"]
-
-
-def _runs(table: pd.DataFrame) -> np.ndarray:
-    """A number for each unbroken run of sections."""
-    follows = (table.route == table.route.shift()) & (table.from_km - table.to_km.shift() < 2 * TOLERANCE_KM)
-    return (~follows).cumsum().to_numpy()
 
 
 def worst_window(table: pd.DataFrame, yearly: np.ndarray, width: int) -> pd.DataFrame:
@@ -22,19 +16,22 @@ def worst_window(table: pd.DataFrame, yearly: np.ndarray, width: int) -> pd.Data
 
     Windows step by one section and cross no gap. A run shorter than a window is one window.
     """
-    row, run = np.arange(len(table)), _runs(table)
+    row, run = np.arange(len(table)), runs(table)
     first, last = np.searchsorted(run, run), np.searchsorted(run, run, "right") - 1
-    starts = np.clip(row[:, None] - np.arange(width), first[:, None], np.maximum(first, last - width + 1)[:, None])
-    ends = np.minimum(starts + width - 1, last[:, None])
+    start = np.minimum(row, np.maximum(first, last - width + 1))
+    end = np.minimum(start + width - 1, last)
     crashes, km = np.r_[0, yearly.cumsum()], np.r_[0, table.length_km.cumsum()]
     shortest = width * table.length_km.median() / 2  # so that a stub of road cannot win by being short
-    density = (crashes[ends + 1] - crashes[starts]) / np.maximum(km[ends + 1] - km[starts], shortest)
-    worst = row, density.argmax(axis=1)
+    density = ((crashes[end + 1] - crashes[start]) / np.maximum(km[end + 1] - km[start], shortest)).round(9)
+    worst = row
+    for back in range(1, width):
+        other = np.maximum(row - back, first)
+        worst = np.where(density[other] > density[worst], other, worst)
     return pd.DataFrame(
         {
-            "window_per_km": density[worst].round(9),
-            "window_from_km": table.from_km.to_numpy()[starts[worst]],
-            "window_to_km": table.to_km.to_numpy()[ends[worst]],
+            "window_per_km": density[worst],
+            "window_from_km": table.from_km.to_numpy()[start[worst]],
+            "window_to_km": table.to_km.to_numpy()[end[worst]],
         }
     )
 
@@ -48,7 +45,7 @@ def find_corridors(table: pd.DataFrame, yearly: np.ndarray, settings: ScreeningS
     density = worst_window(table, yearly, width).window_per_km
     covered = table.length_km.groupby(density).sum()[::-1].cumsum()
     chosen = density >= covered.index[max(1, (covered <= settings.network_share * table.length_km.sum()).sum()) - 1]
-    run = _runs(table)
+    run = runs(table)
     beside = chosen.groupby(run)
     chosen |= beside.shift(1, fill_value=False) & beside.shift(-1, fill_value=False)
     corridor = (chosen & ~chosen.groupby(run).shift(1, fill_value=False)).cumsum().where(chosen)

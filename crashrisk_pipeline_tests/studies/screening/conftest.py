@@ -16,7 +16,7 @@ from crashrisk_pipeline_tests.tables import put
 def screen():
     """Locate crashes and run the study on them. Returns its tables, and the page's text under "page"."""
 
-    def run(crashes, settings=None, **tables):
+    def run(crashes, settings=None, outcomes=(), **tables):
         project = Project(folder=Path(), studies={"screening": settings or {}})
         settings, made = STUDY.settings_in(project), {}
         crashes = pd.DataFrame(crashes).reset_index(drop=True)
@@ -36,6 +36,9 @@ def screen():
 
             for name in TABLES:
                 put(shared, name, **tables.get(name, {}))
+            shared.execute(
+                "create table roads_attributes as select unnest(?::text[]) as name, true as is_outcome", [outcomes]
+            )
             keep(enrich.locate)
             keep(enrich.year_coverage)
             for step in (STUDY.dataset, *(stage.run for stage in STUDY.stages)):

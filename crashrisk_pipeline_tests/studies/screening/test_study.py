@@ -26,7 +26,7 @@ def highway(seed=1, years=YEARS):
     crashes = {"year": np.take(years, year), "route": "A", "position_km": km + 0.5}
     crashes["severity"] = random.choice(list("KABO"), len(km), p=[0.02, 0.08, 0.3, 0.6])
     crashes["surface"] = np.where(chance(0.2, BLACK_SPOT, 0.7), "wet", "dry")
-    crashes["light"] = np.where(chance(0.3, BLACK_SPOT, 0.3), "dark", "day")
+    crashes["light"] = np.where(np.arange(len(km)) % 3 == 0, "dark", "day")
     crashes["at_junction"] = chance(0.05, JUNCTION, 1)
     crashes["mode"] = np.where(chance(0.02, CROSSING, 0.9), "pedestrian", "vehicle")
     return pd.DataFrame(crashes)
@@ -92,7 +92,9 @@ def test_backtest_sees_nothing_of_the_later_years_but_where_their_severe_crashes
     answers = np.bincount(crashes.position_km[is_tested].astype(int), minlength=LENGTH)
     hints = pd.concat([crashes[(crashes.year <= 2019) | is_tested], *[crashes[is_tested].assign(severity="B")] * 3])
     roads["aadt"] = np.r_[AADT, 1000 + 9000 * answers]
-    pd.testing.assert_frame_equal(screen(hints, {"section_km": 1}, roads=roads)["backtest"], honest)
+    roads["Crashes so far"] = np.r_[answers, answers].astype(float)
+    tempted = screen(hints, {"section_km": 1}, outcomes=["Crashes so far"], roads=roads)["backtest"]
+    pd.testing.assert_frame_equal(tempted, honest)
 
 
 def test_sheet_names_the_planted_pattern_and_no_other(state):
@@ -132,15 +134,16 @@ def test_city_without_serious_injuries_is_ranked_by_injuries_and_has_street_corr
     crashes = crashes.drop(columns=["route", "position_km", "mode"]).assign(
         latitude=25 + street * 0.3 * DEGREES_A_KM,
         longitude=121 + block * 0.1 * DEGREES_A_KM,
-        street=[f"<Street {n}>" for n in street],
+        street=[f"{n} STREET" for n in street],
+        district="<b>Centre",
     )
     results = screen(crashes)
     assert top(results).crashes == (highway().position_km == BLACK_SPOT + 0.5).sum()
     assert top(results, "junctions").crashes == (highway().position_km == JUNCTION + 0.5).sum()
-    assert "<Street 3>" in results["corridors"].name.tolist()
+    assert "3 St" in results["corridors"].name.tolist()
     assert set(results["backtest"].outcome) == {"injury", "ksi"}
     assert "does not tell serious injuries from slight" in results["page"]
-    assert "<Street" not in results["page"]
+    assert "&lt;b&gt;Centre" in results["page"]
 
 
 def test_a_location_known_only_by_one_severe_crash_is_not_taken_for_a_black_spot(screen):
@@ -174,6 +177,15 @@ def test_tiny_data_gives_a_list_and_claims_nothing(screen, place, tables, crashe
     assert 0 <= top(results).expected_low < top(results).expected < top(results).expected_high
     assert ("verdict" in results) == (len(crashes) > 1)
     assert "clearly" not in results["page"]
+
+
+@pytest.mark.parametrize("tables", [{}, {"roads": SHORT_ROAD}])
+@pytest.mark.parametrize("years", [(2020, 2021), (2021, 2020)])
+def test_a_year_without_a_crash_on_the_chosen_routes_still_counts(screen, tables, years):
+    crashes = [{"year": years[0], **ON_ROUTE}, {"year": years[1], **ON_ROUTE, "route": "B"}]
+    results = screen(crashes, {"routes": ["A"]}, **tables)
+    assert top(results).crashes_per_year == pytest.approx(0.5, abs=0.001)
+    assert "backtest" not in results
 
 
 def test_crashes_without_a_place_or_an_unknown_route_are_explained(screen):
