@@ -1,4 +1,5 @@
 import pytest
+import shapely
 
 from crashrisk_pipeline_tests.enrich.ground import at, column, drawn, metres, notes
 
@@ -76,3 +77,10 @@ def test_speed_limit_conflicts_are_counted_and_the_report_is_kept(locate):
     located = locate([{"route": "R1", "position_km": 1, "speed_limit_kmh": v} for v in (30, 40, None)], roads=[road])
     assert column(located["crashes"], "speed_limit_kmh") == [30, 40, None]
     assert notes(located) == {"The reported speed limit differs from the inventory's, which road models use": 1}
+
+
+def test_shapes_that_say_nothing_of_the_crashes(locate):
+    districts = [{"district": "West", "geometry": drawn((0, 0), (900, 0), (900, 900), shape=shapely.Polygon)}]
+    roads = [BEND, side_road((5000, 0), (5000, 0))]
+    crashes = locate([{"address": "Elm Rd & Main St"}, {"route": "R9"}], roads=roads, districts=districts)["crashes"]
+    assert column(crashes, "located_by") == column(crashes, "district") == [None, None]
