@@ -51,8 +51,11 @@ def shuffling_losses(fitted: Fitted, x: pd.DataFrame, y: np.ndarray, metric: Met
     copies = x.iloc[np.tile(np.arange(len(x)), SHUFFLES)]
     losses = {}
     for name in fitted.features:
-        order = np.concatenate([random.permutation(len(x)) for _ in range(SHUFFLES)])
-        shuffled = fitted.predict(_with(copies, name, x[name].array.take(order)))
+        # Where blanks are marked they stay in place: that a road has no gauge nearby is no effect of rain.
+        moves = x[name].notna().to_numpy() | (not (fitted.encoder and fitted.encoder.marks_blanks))
+        order = np.tile(np.arange(len(x)), (SHUFFLES, 1))
+        order[:, moves] = [random.permutation(np.flatnonzero(moves)) for _ in range(SHUFFLES)]
+        shuffled = fitted.predict(_with(copies, name, x[name].array.take(order.ravel())))
         losses[name] = metric.sign * (intact - metric(np.tile(y, SHUFFLES), shuffled))
     return pd.Series(losses)
 

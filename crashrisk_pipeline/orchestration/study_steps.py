@@ -15,7 +15,7 @@ from crashrisk_pipeline.modelling.splits import make_folds
 from crashrisk_pipeline.modelling.winner import Winner
 from crashrisk_pipeline.modelling.workers import workers_of
 from crashrisk_pipeline.orchestration.step import Partitions, Run, Step
-from crashrisk_pipeline.store import Connection, Tables
+from crashrisk_pipeline.store import Connection, Tables, literal
 from crashrisk_pipeline.studies.model_study import ModelStudy
 from crashrisk_pipeline.studies.study import Stage, Study
 
@@ -59,7 +59,10 @@ def study_steps(study: Study, project: Project) -> list[Step]:
     add(
         "page",
         "The study's page, kept with the tables behind it as its last good result.",
-        lambda db: {"page": reports.render_page(study.page(db, project, settings), project)},
+        lambda db: {
+            "page": reports.render_page(study.page(db, project, settings), project),
+            "settings": db.sql(f"select {literal(settings.model_dump_json(exclude_unset=True))} as json"),
+        },
         code=("studies", "reports"),
         settings=lambda _: (settings.model_dump(), project.model_dump(include=PRESENTATION | ANALYSIS)),
         keeps_deps=True,
