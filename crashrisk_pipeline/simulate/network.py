@@ -81,10 +81,10 @@ def _alignment(is_winding: np.ndarray, bearing: float, rng: np.random.Generator)
     start = 3
     while start < len(is_winding):
         radii, longest_straight = ((300, 650), 3) if is_winding[start] else ((900, 4000), 12)
-        curve = slice(start, start + rng.integers(2, 6))
+        curve = slice(start, start + int(rng.integers(2, 6)))
         radius_m[curve] = round(rng.uniform(*radii), -1)
         turn[curve] = (-1 if turn.sum() > 0 else 1) * CELL_KM * 1000 / radius_m[curve]
-        start = curve.stop + rng.integers(1, longest_straight + 1)
+        start = curve.stop + int(rng.integers(1, longest_straight + 1))
     return radius_m, bearing + turn.cumsum()
 
 

@@ -62,7 +62,7 @@ def design(settings: PrecursorSettings) -> Design:
 def select_variables(x: pd.DataFrame, y: np.ndarray, count: int, seed: int) -> Reduction:
     """Rank the variables on slice 1, and give each run the best of them, earliest slice first."""
     usable = [name for name in VARIABLES if all(feature(name, k) in x for k in SLICES)]
-    losses = out_of_bag_importance(x[[feature(name, 1) for name in usable]], y, seed) if usable else []
+    losses = out_of_bag_importance(x[[feature(name, 1) for name in usable]], y, seed) if usable else np.empty(0)
     ranking = pd.DataFrame({"variable": usable, "importance": losses}).round(9)
     ranking = ranking.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
     chosen = ranking["variable"].head(count)

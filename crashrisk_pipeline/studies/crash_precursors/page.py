@@ -8,7 +8,7 @@ from crashrisk_pipeline.store import Connection
 from crashrisk_pipeline.studies import trust
 from crashrisk_pipeline.studies.crash_precursors.settings import PrecursorSettings
 from crashrisk_pipeline.studies.crash_precursors.states import SPEEDS, STATES
-from crashrisk_pipeline.studies.crash_precursors.variables import SLOTS_A_DAY, VARIABLES
+from crashrisk_pipeline.studies.crash_precursors.variables import FEATURES, SLOTS_A_DAY, VARIABLES
 
 TITLE = "Traffic before crashes"
 USEFUL_AUC = 0.6  # an interval that reaches this has not ruled out a model worth having
@@ -46,7 +46,7 @@ def page(db: Connection, project: Project, settings: PrecursorSettings) -> r.Pag
     return r.Page(
         TITLE,
         _headline(db, studied, chosen[0], alarm),
-        [figures, trust.trust(db)],
+        [figures, _late_times(db), trust.trust(db)],
         [
             r.Section("What comes before a crash", [_profiles(db, chosen, settings), _ranking(db), _leaned_on(db)]),
             r.Section("Does the history of traffic help?", _history(db)),
@@ -68,6 +68,18 @@ def _headline(db: Connection, studied: int, variable: str, alarm: pd.Series) -> 
     if not verdict.beats_baseline and verdict.high >= USEFUL_AUC:
         return f"{headline} With {studied:,} crashes, there are too few to tell whether a pattern exists."
     return headline
+
+
+def _late_times(db: Connection) -> r.Callout | None:
+    giveaways = db.table("giveaways").df()["feature"]
+    if giveaways.empty:
+        return None
+    return r.Callout(
+        f"Some readings all but give the crash away ({'; '.join(giveaways.map(FEATURES).head(3))}). If crashes are "
+        "logged late, these show the jam behind a crash and not a warning of it. Raise `lead_min` and compare.",
+        "caution",
+        "Check the crash times",
+    )
 
 
 def _leading_sign(db: Connection, variable: str) -> str:

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from crashrisk_pipeline.errors import MissingInputsError
-from crashrisk_pipeline.schema import TABLES
 from crashrisk_pipeline.studies.crash_precursors import sampling
 from crashrisk_pipeline.studies.crash_precursors.dataset import build_dataset
 from crashrisk_pipeline.studies.crash_precursors.settings import PrecursorSettings
 from crashrisk_pipeline.studies.crash_precursors.variables import VARIABLES, window_features
+from crashrisk_pipeline_tests.tables import put
 
 NOON = datetime(2022, 10, 19, 12)  # a Wednesday; the clocks go back on the 30th
 
@@ -18,7 +18,7 @@ NOON = datetime(2022, 10, 19, 12)  # a Wednesday; the clocks go back on the 30th
 @pytest.fixture
 def road(db):
     for name in ("crashes", "incidents", "detectors", "readings"):
-        db.execute(f"create table {name} ({', '.join(f'{c.name} {c.type}' for c in TABLES[name].columns)})")
+        put(db, name)
     db.execute("""
         create table years as select date '2022-01-01' as first_date, date '2022-12-31' as last_date;
         insert into detectors by name
@@ -173,3 +173,14 @@ def test_no_readings_skip_the_study(road, make_project):
     road.execute("delete from readings")
     with pytest.raises(MissingInputsError, match="five-minute readings"):
         build_dataset(road, make_project(), PrecursorSettings())
+
+
+@pytest.mark.parametrize(("lead", "is_named"), [(5, True), (10, False)])
+def test_a_jam_before_the_reported_time_is_named(road, make_project, lead, is_named):
+    for n in range(30):
+        minutes = (n % 3) * 24 * 60 + (n // 3) * 120 - 600
+        add(road, "crashes", minutes, crash_id=str(n))
+        jam = NOON + timedelta(minutes=minutes - 10)
+        road.execute("update readings set speed_kmh = 9 where detector_id = 'i4' and start_time = ?", [jam])
+    tables = build_dataset(road, make_project(), PrecursorSettings(lead_min=lead))
+    assert ("slice1_speed_u1_kmh" in set(tables["giveaways"]["feature"])) == is_named
