@@ -1,15 +1,18 @@
 """Scores new rows with a study's chosen model, refitted from its last good tables."""
 
 import codecs
+import json
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import joblib
 import pandas as pd
 
-from crashrisk_pipeline.config import CONFIG_NAME, Project, suggest
+from crashrisk_pipeline.config import CONFIG_NAME, Project, suggest, validate
 from crashrisk_pipeline.errors import UserError
+from crashrisk_pipeline.modelling.design import Design
 from crashrisk_pipeline.modelling.experiment import Experiment
 from crashrisk_pipeline.modelling.winner import Winner
 from crashrisk_pipeline.reports.exports.catalogue import Export
@@ -37,20 +40,29 @@ def _last_result(store: Store, name: str, mend: str) -> Record:
     return record
 
 
+def _fingerprint(design: Design, key: str) -> str:
+    return joblib.hash([cell for cell in design.cells if cell.key == key])
+
+
 def predict(project: Project, name: str, file: Path, warn: Callable[[str], None] = lambda text: None) -> pd.DataFrame:
-    """The rows of `file`, each with its prediction. `warn` is told when the model is no better than a constant."""
+    """The rows of `file`, each with its prediction. `warn` is told of any reason to doubt them."""
     study, store = _model_study(name), Store(project.state)
     if not file.is_file():
         raise UserError(f"{file} is not a file. Give the path of a table of rows to score.")
     mend = f"Run: crashrisk run {project.folder} --only {name}"
-    settings = study.settings_in(project)
-    design = study.design(settings)
     with connect() as db:
         store.attach(db, [_last_result(store, name, mend)])
-        cell, protocol, beats_baseline = db.sql("select cell, protocol, beats_baseline from verdict").fetchall()[0]
-        if protocol != settings.protocol or cell not in [each.key for each in design.cells]:
+        ((cell, beats_baseline, stored),) = db.sql(
+            "select cell, beats_baseline, json from verdict, settings"
+        ).fetchall()
+        # The stored rows, and the calibration, belong with the settings that made them.
+        settings, present = validate(study.settings, json.loads(stored)), study.settings_in(project)
+        design = study.design(settings)
+        if _fingerprint(design, cell) != _fingerprint(study.design(present), cell):
             raise UserError(f"{CONFIG_NAME} no longer describes {cell}, the model that {name} chose. {mend}")
         rows = study.predict(db, project, settings, Winner.refit(db, Experiment.load(db, design)), file)
+    if settings.model_dump() != present.model_dump():
+        warn(f"The settings of {name} have changed, and these predictions follow those of its last run. {mend}")
     if not beats_baseline:
         warn(f"The model of {name} did no better than a constant guess, so do not act on these predictions.")
     return rows

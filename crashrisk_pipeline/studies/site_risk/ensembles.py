@@ -22,7 +22,7 @@ Size = tuple[int, int]  # trees and depth
 def ensemble(kind: str, trees: int, depth: int) -> Any:
     shared = {"n_estimators": trees, "max_depth": depth, "random_state": 0, "n_jobs": 1}
     if kind == BOOSTING:
-        return XGBClassifier(learning_rate=0.2, max_bin=64, importance_type="total_gain", **shared)
+        return XGBClassifier(learning_rate=0.1, max_bin=64, importance_type="total_gain", **shared)
     return (RandomForestClassifier if kind == "random_forest" else ExtraTreesClassifier)(**shared)
 
 

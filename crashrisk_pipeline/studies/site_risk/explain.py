@@ -1,5 +1,7 @@
 """The chosen model at work: its curves, its thresholds, what it leans on, and the ranked sites."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve, roc_curve
@@ -7,6 +9,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 from crashrisk_pipeline.modelling import explanation
 from crashrisk_pipeline.modelling.calibration import Calibrator
 from crashrisk_pipeline.modelling.dataset import typed
+from crashrisk_pipeline.modelling.design import FINAL
 from crashrisk_pipeline.modelling.fitting import Fitted
 from crashrisk_pipeline.modelling.metrics import AUC
 from crashrisk_pipeline.modelling.resampling import sample_rows
@@ -41,7 +44,7 @@ def explain(db: Connection, winner: Winner, settings: SiteSettings) -> Tables:
     tuning = [(*size, score, size == winner.fitted.model.size_) for size, score in winner.fitted.model.scores_.items()]
     return {
         "importance": explanation.importance_table(by_method, data.labels),
-        "ranked_sites": _ranked_sites(db, winner, probability, chosen[thresholds.CHEAPEST]),
+        "ranked_sites": _ranked_sites(db, winner, one_round, chosen[thresholds.CHEAPEST]),
         "thresholds": swept,
         "chosen_thresholds": thresholds.with_rates(pd.DataFrame(outcomes), settings),
         "curves": _curves(db, data.y),
@@ -72,20 +75,27 @@ def _permutation_importance(winner: Winner, one_round: list[Fitted]) -> pd.Serie
     return pd.concat(losses, axis=1).fillna(0).mean(axis=1)
 
 
-def _ranked_sites(db: Connection, winner: Winner, held_out: np.ndarray, threshold: float) -> pd.DataFrame:
-    """A labelled site is scored by models that had not seen it, and any other by the model of all the labelled."""
-    sites = db.sql(f"select {', '.join(IDENTITY)}, target = 1 as high_risk from dataset order by row").df()
-    sites, x = sites.assign(probability=held_out).astype({"high_risk": "boolean"}), winner.training
-    unlabelled = db.table("unlabelled").df()
+def _ranked_sites(db: Connection, winner: Winner, one_round: list[Fitted], threshold: float) -> pd.DataFrame:
+    """A labelled site is scored and explained by models that had not seen it, and any other by the model of all."""
+    sites = db.sql(f"""
+        select {", ".join(IDENTITY)}, target = 1 as high_risk, p1 as probability, split
+        from dataset join out_of_fold using (row)
+        join (select row, min(split) as split from folds group by row) using (row)
+        order by row""").df()
+    x, unlabelled = winner.experiment.dataset.x, db.table("unlabelled").df()
     if len(unlabelled):
         new = typed(unlabelled[x.columns])
-        sites = pd.concat([sites, unlabelled[IDENTITY].assign(probability=winner.risk(new))], ignore_index=True)
-        x = pd.concat([x, new], ignore_index=True)
-    sites = sites.round({"probability": 9}).sort_values(["probability", "site_id"], ascending=[False, True])
-    sites.insert(0, "rank", np.arange(1, len(sites) + 1))
-    return sites.astype({"name": "str", "crashes": "Int64"}).assign(
-        is_flagged=sites["probability"] >= threshold, reasons=winner.reasons(x.loc[sites.index[:SITES_WITH_REASONS]])
+        unlabelled = unlabelled[IDENTITY].assign(probability=winner.risk(new).round(9), split=FINAL)
+        sites, x = pd.concat([sites, unlabelled], ignore_index=True), pd.concat([x, new], ignore_index=True)
+    sites = sites.sort_values(["probability", "site_id"], ascending=[False, True])
+    models = dict(enumerate(one_round)) | {FINAL: winner.fitted}
+    reasons = pd.concat(
+        replace(winner, fitted=models[split]).reasons(x.loc[rows.index])
+        for split, rows in sites.head(SITES_WITH_REASONS).groupby("split")
     )
+    sites = sites.drop(columns="split").astype({"name": "str", "crashes": "Int64", "high_risk": "boolean"})
+    sites.insert(0, "rank", np.arange(1, len(sites) + 1))
+    return sites.assign(is_flagged=sites["probability"] >= threshold, reasons=reasons)
 
 
 def _curves(db: Connection, y: np.ndarray) -> pd.DataFrame:

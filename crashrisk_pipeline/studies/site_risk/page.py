@@ -17,10 +17,11 @@ LABELS = {
     "probability": "Chance of high risk",
     "high_risk": "Known high-risk",
     "reasons": "What goes with it",
+    "threshold": "Threshold to use",
     "tp": "Found",
     "fn": "Missed",
     "fp": "False alarms",
-    "tn": "Rightly passed",
+    "tn": "Cleared",
 }
 FORMATS = {
     "probability": ".0%",

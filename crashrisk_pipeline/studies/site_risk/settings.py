@@ -18,7 +18,7 @@ class SiteSettings(ModelSettings):
     max_correlation: float = Field(default=0.8, gt=0, le=1)
     min_auc: float = Field(default=0.5, ge=0, lt=1)
     models: tuple[Model, ...] = Field(default=("random_forest", "gradient_boosting", "extra_trees"), min_length=1)
-    trees: Sizes = (25, 50, 100)
+    trees: Sizes = (50, 100)
     forest_depths: Sizes = (4, 6, 9, 14)
     boosting_depths: Sizes = (1, 2, 4)
     high_recall: float = Field(default=0.9, gt=0, le=1)

@@ -120,7 +120,8 @@ def dataset(db: Connection, project: Project, settings: WeatherSettings) -> Tabl
     sign, own, is_directed = _rain_sign(db), _crash_features(db, settings), directed > count / 2
     rows = db.sql(f"""
         select year, crash_id, coalesce(location_id, year || ':' || crash_id) as group_id, _level as target,
-            ({sign.is_rain})::int as is_rain from hurt order by year, crash_id""").df()
+            _level >= {settings.critical_level} as is_critical, ({sign.is_rain})::int as is_rain
+        from hurt order by year, crash_id""").df()
     reported = db.sql(f"select {', '.join(map(identifier, own))} from hurt order by year, crash_id").df()
     geometry = road.geometry_at(db, "hurt", is_directed)
     # A measure that the inventory lacks is left with only the value of tangents.

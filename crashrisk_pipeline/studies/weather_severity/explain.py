@@ -55,5 +55,5 @@ def _levels(db: Connection, winner: Winner) -> pd.DataFrame:
     levels = probes.groupby("place_id")[["predicted_in_rain", "predicted_dry"]].mean().round(6)
     if not db.table("account").df()["has_sections"].iloc[0]:
         levels["crashes"] = probes["place_id"].value_counts()
-    places = db.table("places").df().join(levels, on="place_id", how="inner")
+    places = db.table("places").df().merge(levels.reset_index(), on="place_id")
     return places.sort_values(["predicted_in_rain", "place_id"], ascending=[False, True]).drop(columns="place_id")

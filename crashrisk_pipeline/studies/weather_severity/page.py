@@ -16,7 +16,7 @@ SCENARIOS = ["predicted_in_rain", "predicted_dry"]
 LABELS = {"predicted_dry": "Level when dry", "predicted_in_rain": "Level in rain"}
 IMPORTANCE = (
     "Importance is the rise in MSE when a feature is shuffled, as a share of the variance. Features that go together, "
-    "such as rain and a wet surface, divide the credit. Blanks count too: having no gauge nearby can mark a rural road."
+    "such as rain and a wet surface, divide the credit. Blanks are not shuffled."
 )
 
 
@@ -26,15 +26,14 @@ def page(db: Connection, project: Project, settings: WeatherSettings) -> r.Page:
         .df()
         .assign(
             **db.sql("""
-            select target, is_rain::double as is_rain, p0 as predicted
+            select target, is_critical, is_rain::double as is_rain, p0 as predicted
             from dataset join out_of_fold using (row) order by row""").df()
         )
     )
-    crashes["is_critical"] = crashes["target"] >= settings.critical_level
     account, verdict, units = db.table("account").df().iloc[0], trust.verdict_of(db), r.Units(project)
     by_rain = observed.mean_levels(crashes, crashes["is_rain"])
     explained = max(0, 1 - (verdict.value / verdict.baseline) ** 2)
-    gain = f"The model explains {explained:.0%} of how much one crash differs from another."
+    gain = f"The model explains {explained:.1%} of how crashes differ in level."
     sentence = observed.rain_sentence(by_rain)
     headline = trust.headline(db, f"{sentence} {gain}", "predict a crash's severity")
     figures = [
@@ -93,10 +92,9 @@ def _definition(crashes: pd.DataFrame, account: pd.Series, settings: WeatherSett
 
 
 def _along_the_road(db: Connection, account: pd.Series, units: r.Units, settings: WeatherSettings) -> list[r.Content]:
-    levels = db.table("levels").df().dropna(axis=1, how="all")
+    levels = db.table("levels").df()
     if levels.empty:
         return []
-    place = list(levels.filter(["name", "route", "from_km", "to_km", "crashes"]))
     style = {"labels": LABELS, "formats": dict.fromkeys(SCENARIOS, ".3f")}
     if account.has_sections:
         how = (
@@ -111,6 +109,8 @@ def _along_the_road(db: Connection, account: pd.Series, units: r.Units, settings
         recurring = levels[levels["crashes"] >= MIN_CRASHES_LISTED]
         if len(recurring) >= MAX_STRIPS:
             levels, how = recurring, f"{how} Places with fewer than {MIN_CRASHES_LISTED} are left to the export."
+    levels = levels.dropna(axis=1, how="all")
+    place = list(levels.filter(["name", "route", "from_km", "to_km", "crashes"]))
     blocks: list[r.Content] = [how]
     if "geometry" in levels or "latitude" in levels:
         layer = r.Paths if "geometry" in levels else r.Points
