@@ -15,12 +15,9 @@ from crashrisk_pipeline.studies.injury_rules.settings import InjurySettings
 
 def explain(db: Connection, winner: Winner, settings: InjurySettings) -> Tables:
     experiment, dataset = winner.experiment, winner.experiment.dataset
-    by_method = {
-        "permutation": explanation.permutation_importance(experiment, winner.cell, metrics.AUC, splits=3),
-        "information gain": information_gain(dataset.x, dataset.y),
-    }
+    losses = explanation.permutation_importance(experiment, winner.cell, metrics.AUC, splits=3)
     return {
-        "importance": explanation.importance_table(by_method, dataset.labels),
+        "importance": explanation.importance_table({"permutation": losses}, dataset.labels),
         "key_attributes": _key_attributes(db, dataset),
         "common_values": _common_values(dataset),
     }

@@ -33,14 +33,10 @@ def page(db: Connection, project: Project, settings: InjurySettings) -> r.Page:
     nodes = db.table("tree").df()
     rule_views = {name: _rules(rules[rules["subset"] == subset], words) for subset, name in names.items()}
     tree_views = {name: _tree(nodes[nodes["subset"] == subset], words) for subset, name in names.items()}
-    figures = [
-        (f"{complete.rows:,}", words.unit.capitalize(), f"in {complete.crashes:,} crashes" * (words.unit == "parties")),
-        (f"{complete.positives / complete.rows:.1%}", words.positive.capitalize()),
-    ]
     return r.Page(
         TITLE,
         trust.headline(db, _finding(db, leading, words), f"tell which {words.unit} are {words.positive}"),
-        [r.KeyFigures(figures), _sentences(leading.head(SUMMARY_RULES), words), trust.trust(db)],
+        [_figures(accounts, complete, words), _sentences(leading.head(SUMMARY_RULES), words), trust.trust(db)],
         [
             r.Section("Rules", [_how_to_read(words), r.Tabs(rule_views)]),
             r.Section("The tree", [r.Tabs(tree_views)]),
@@ -52,31 +48,36 @@ def page(db: Connection, project: Project, settings: InjurySettings) -> r.Page:
     )
 
 
+def _figures(accounts: pd.Series, complete: pd.Series, words: Words) -> r.KeyFigures:
+    crashes = f"in {complete.crashes:,} crashes" if complete.crashes < complete.rows else ""
+    figures = [
+        (f"{complete.rows:,}", words.unit.capitalize(), crashes),
+        (f"{complete.positives / complete.rows:.1%}", words.positive.capitalize(), ""),
+    ]
+    if unknown := accounts.received - accounts.known:
+        figures.append((f"{unknown:,}", "Left out, as their outcome is unknown", "The shares may not hold for them"))
+    return r.KeyFigures(figures)
+
+
 def _leading(rules: pd.DataFrame, words: Words) -> pd.DataFrame:
     """The rules for the positive class that held-out rows bear out: RIPPER's, or else the tree's."""
     held = rules[(rules["subset"] == ALL) & rules["is_confirmed"] & (rules["outcome"] == words.positive)]
-    return _by_excess(held[held["learner"].isin(held["learner"].head(1))])
-
-
-def _by_excess(rules: pd.DataFrame) -> pd.DataFrame:
-    """First the rules that account for the most outcomes beyond the average."""
-    excess = rules["held_out_rows"] * (rules["precision"] - rules["average_share"])
-    return rules.loc[excess.sort_values(ascending=False, kind="stable").index]
+    return held[held["learner"].isin(held["learner"].head(1))]
 
 
 def _share(share: float) -> str:
-    return f"{share:.0%}" if 0.1 <= share <= 0.99 else f"{share:.1%}"
+    return f"{share:.0%}" if 0.1 <= share <= 0.99 or share in (0, 1) else f"{share:.1%}"
 
 
 def _finding(db: Connection, leading: pd.DataFrame, words: Words) -> str:
-    first = db.sql("select label from importance where method = 'permutation' order by value desc limit 1").df()
-    attribute = f"The model leans most on {first['label'][0]}."
+    first = db.execute("select label from key_attributes where subset = ? and rank = 1", [ALL]).fetchall()
+    attribute = "".join(f" The most telling attribute is {label}." for (label,) in first)
     if leading.empty:
-        return f"No single rule marks the {words.unit} that are {words.positive}. {attribute}"
+        return f"No single rule marks the {words.unit} that are {words.positive}.{attribute}"
     rule = leading.iloc[0]
     return (
         f"Where {rule.premise.replace(' AND ', ' and ')}, {_share(rule.precision)} of {words.unit} are "
-        f"{words.positive}, against {_share(rule.average_share)} of all. {attribute}"
+        f"{words.positive}, against {_share(rule.average_share)} of all.{attribute}"
     )
 
 
@@ -105,7 +106,6 @@ def _sentences(rules: pd.DataFrame, words: Words, title: str = "") -> r.Sentence
 def _rules(rules: pd.DataFrame, words: Words) -> list[r.Content]:
     if rules.empty:
         return ["Neither RIPPER nor C4.5 found a rule in these rows."]
-    rules = _by_excess(rules)
     shares = ["precision", "precision_low", "precision_high"]
     return [
         _sentences(rules[rules["learner"] == "RIPPER"].head(LISTED_RULES), words, "RIPPER's leading rules"),
@@ -147,7 +147,7 @@ def _where(db: Connection, words: Words) -> list[r.Content]:
         select rank, name, district, crashes, ksi, count(target) as rows, avg(target) as positive_share,
             latitude, longitude
         from hotspots left join dataset using (location_id) where rank <= 10 group by all order by rank""").df()
-    hurt = "(from dataset join crashes using (year, crash_id) where target = 1)"
+    hurt = "(from crashes semi join (from dataset where target = 1) using (year, crash_id))"
     labels = {
         "name": "Location",
         "ksi": "Fatal or serious",

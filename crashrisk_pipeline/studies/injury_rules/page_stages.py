@@ -143,7 +143,12 @@ def scores(db: Connection, names: dict[str, str], sizes: pd.DataFrame) -> list[r
     note = "XGBoost, which cannot be read as rules, shows what readability costs. A dash could not be fitted."
     return [
         _by_metric(by_dataset, "Each learner on each dataset, with all attributes", note),
-        _by_metric(by_stage, "Each learner after each stage, in both orders", "Means over the splits."),
+        _by_metric(
+            by_stage,
+            "Each learner after each stage, in both orders",
+            "Means over the splits. A row counts as predicted hurt from a probability of one half, "
+            "which a rare outcome seldom reaches: judge that by AUC.",
+        ),
     ]
 
 

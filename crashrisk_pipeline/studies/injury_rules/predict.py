@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from crashrisk_pipeline.config import Project
+from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.modelling.winner import Winner
 from crashrisk_pipeline.store import Connection
 from crashrisk_pipeline.studies import scoring
@@ -17,25 +18,46 @@ NEEDED_FROM = 0.02  # the AUC that is lost without an attribute, from which a fi
 def predict(db: Connection, project: Project, settings: InjurySettings, winner: Winner, file: Path) -> pd.DataFrame:
     """A file of parties seldom has their crashes' columns, so the model does without those that hardly matter."""
     features, labels = winner.fitted.features, winner.experiment.dataset.labels
-    inputs, rare = db.table("inputs").df().set_index("feature").loc[features], db.table("merged_values").df()
-    tables = ("parties", "crashes") if db.table("accounts").df()["unit"][0] == "parties" else ("crashes",)
-    like = _as_recorded(winner.training, inputs["is_number"], rare)
-    rows = scoring.read_rows(project, file, like, labels, tables=tables, optional=list(like))
-    recorded = cleaning.with_calendar(rows.x).filter(features)
-    needed = db.sql(f"select feature from importance where method = 'permutation' and value >= {NEEDED_FROM}").df()
-    required = [name for name in needed["feature"] if name in features] if len(recorded.columns) else features
-    scoring.require_columns(file, scoring.NewRows(rows.given, recorded), required, labels)
-
-    codes = [name for name in recorded if inputs["is_code"][name]]
-    x = cleaning.tidied(cleaning.banded(recorded, codes, settings), rare)
-    absent = winner.training.drop(columns=x.columns)
-    x = x.join(absent.head(0).reindex(x.index))[features]
+    rows = _cleaned_rows(db, project, settings, winner, file)
+    # Attributes that stand in for each other all lose little when shuffled alone, hence the first key attribute too.
+    needed = db.sql(f"""
+        select feature from importance where value >= {NEEDED_FROM}
+        union select feature from key_attributes where subset = 'all' and rank = 1 order by all""").df()
+    required = [name for name in needed["feature"] if name in features] if len(rows.x.columns) else features
+    scoring.require_columns(file, rows, required, labels)
+    absent = winner.training.drop(columns=rows.x.columns)
+    x = rows.x.join(absent.head(0).reindex(rows.x.index))[features]
     return rows.given.assign(
         probability=winner.risk(x).round(4),
         reasons=scoring.reasons(project, winner, x, assumed=list(absent)),
         outside_training=winner.outside_training(x.fillna({name: absent[name].mode()[0] for name in absent})),
         not_given="; ".join(absent),
     )
+
+
+def _cleaned_rows(
+    db: Connection, project: Project, settings: InjurySettings, winner: Winner, file: Path
+) -> scoring.NewRows:
+    """The file holds values as they are recorded, or else as the table `predictors` has them, already in bands."""
+    training, rare = winner.training, db.table("merged_values").df()
+    inputs = db.table("inputs").df().set_index("feature").loc[training.columns]
+    tables = ("parties", "crashes") if db.table("accounts").df()["unit"][0] == "parties" else ("crashes",)
+
+    def read(like: pd.DataFrame) -> scoring.NewRows:
+        labels = winner.experiment.dataset.labels
+        return scoring.read_rows(project, file, like, labels, tables=tables, optional=list(like))
+
+    try:
+        rows = read(_as_recorded(training, inputs["is_number"], rare))
+    except UserError:
+        rows = read(training)
+        bands = [name for name in rows.x.select_dtypes("category") if inputs["is_number"][name]]
+        if not bands or not all(rows.x[name].isin(training[name]).all() for name in bands):
+            raise
+        return rows
+    recorded = cleaning.with_calendar(rows.x).filter(training.columns)
+    codes = [name for name in recorded if inputs["is_code"][name]]
+    return scoring.NewRows(rows.given, cleaning.tidied(cleaning.banded(recorded, codes, settings), rare))
 
 
 def _as_recorded(training: pd.DataFrame, is_number: pd.Series, rare: pd.DataFrame) -> pd.DataFrame:

@@ -59,7 +59,7 @@ class Records:
     outcomes: list[str]  # attributes that their source marks as known only afterwards
 
 
-def _choose(db: Connection, settings: InjurySettings) -> tuple[str, str]:
+def choose_cut(db: Connection, settings: InjurySettings) -> tuple[str, str]:
     """The table and the cut: the first cut whose classes are both common, or else the most even."""
     outcomes = [settings.outcome] if settings.outcome else list(CUTS)
     tables = [settings.rows] if settings.rows else ["parties", "crashes"]
@@ -79,15 +79,16 @@ def _choose(db: Connection, settings: InjurySettings) -> tuple[str, str]:
 def _columns(db: Connection, table: str, names: tuple[str, ...]) -> list[tuple[str, str, bool, bool]]:
     """Name, label, whether it is the user's own, and whether it is an outcome."""
     labels = {column.name: column.label for column in TABLES[table].columns}
+    labels |= {"mode": "Most vulnerable road user"} if table == "crashes" else {}
     own = db.execute('select name, label, true, is_outcome from attributes where "table" = ?', [table]).fetchall()
     return [(name, labels[name], False, False) for name in names] + own
 
 
 def read_records(db: Connection, settings: InjurySettings) -> Records:
     """The rows whose outcome is known. A party has its own columns and its crash's."""
-    table, outcome = _choose(db, settings)
+    table, outcome = choose_cut(db, settings)
     sources = {"p": _columns(db, "parties", OF_PARTY)} if table == "parties" else {}
-    sql, labels, attributes, outcomes = {}, {}, [], []
+    sql, labels, attributes, outcomes = {}, dict[str, str](), [], []
     for alias, columns in (sources | {"c": _columns(db, "crashes", OF_CRASH)}).items():
         for column, label, is_own, is_outcome in columns:
             name = _unused(column, [*labels, *CALENDAR, *RAIN, *(["age", "at_junction"] if is_own else [])])

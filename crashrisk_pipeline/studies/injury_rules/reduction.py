@@ -77,7 +77,7 @@ class Reducer:
     def drop_collinear(self, names: list[str]) -> Stage:
         """While any VIF reaches the limit, drop the least predictive such attribute: the others stand in for it."""
         at_first = vifs = self.vifs(names)
-        kept, dropped = names, {}
+        kept, dropped = names, dict[str, float]()
         while not (high := vifs[vifs >= self.limits.max_vif]).empty:
             weakest = self.merit["pearson"][high.index[::-1]].idxmin()
             dropped |= high.to_dict() if self.limits.drops_at_once else {weakest: high[weakest]}

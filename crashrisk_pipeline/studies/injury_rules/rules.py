@@ -1,7 +1,9 @@
 """IF-THEN rules and the tree, in the user's own labels: learned from some crashes and counted on the others."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,8 @@ from crashrisk_pipeline.studies.injury_rules.reduction import Reducer
 from crashrisk_pipeline.studies.injury_rules.settings import InjurySettings
 
 HELD_OUT_SHARE = 0.3  # one fold would leave most rules too few rows to judge them by
-MIN_BRANCH_SHARE = 0.005  # of the training rows; smaller branches are too many to read
+MIN_BRANCH_SHARE = 0.005  # of the training weight; smaller branches are too many to read
+MIN_LIFT_KEPT = 0.9  # of a rule's precision above the average, when it is shortened
 VERBS = {"=": "is", "<=": "is at most", ">": "is over"}
 
 
@@ -38,6 +41,31 @@ def even_weights(y: np.ndarray) -> np.ndarray:
     """
     counts = np.bincount(y)
     return (counts.min() / counts * [1, 0.999])[y]
+
+
+def shortened(rule: Rule, x: pd.DataFrame, y: np.ndarray) -> Rule:
+    """Without the conditions that add little. A learner cuts one risky group into slivers, which this joins again."""
+    met, is_right = {condition: condition.matches(x) for condition in rule.conditions}, y == rule.prediction
+
+    def lift(conditions: Sequence[Condition]) -> float:
+        covered = is_right[np.all([met[condition] for condition in conditions], axis=0)]
+        return covered.mean() - is_right.mean() if len(covered) else 0
+
+    kept, least = rule.conditions, MIN_LIFT_KEPT * lift(rule.conditions)
+    while len(kept) > 1 and lift(shorter := max(combinations(kept, len(kept) - 1), key=lift)) >= least:
+        kept = shorter
+    return replace(rule, conditions=kept)
+
+
+def in_reading_order(rules: list[Rule], x: pd.DataFrame, y: np.ndarray) -> Iterator[Rule]:
+    """The positive class's rules first. Each next rule adds the most outcomes beyond the average to those before it."""
+    for outcome in (1, 0):
+        excess = (y == outcome) - (y == outcome).mean()
+        left, is_new = {rule: rule.matches(x) for rule in rules if rule.prediction == outcome}, np.ones(len(y), bool)
+        while left:
+            best = max(left, key=lambda rule: (excess[left[rule] & is_new].sum(), excess[left[rule]].sum()))
+            is_new &= ~left.pop(best)
+            yield best
 
 
 class _HeldOut:
@@ -75,8 +103,8 @@ class _HeldOut:
 
     def walk(self, root: Node) -> Iterator[dict[str, object]]:
         """The tree's larger nodes, each after its parent, with the held-out rows that reach it."""
-        queue = [(root, -1, np.ones(len(self.training), bool), np.ones(len(self.y), bool))]
-        for number, (node, parent, trained_on, reached) in enumerate(queue):
+        queue = [(root, -1, np.ones(len(self.y), bool))]
+        for number, (node, parent, reached) in enumerate(queue):
             yield {
                 "node": number,
                 "parent": parent,
@@ -84,10 +112,9 @@ class _HeldOut:
                 "held_out_rows": int(reached.sum()),
                 "positive_share": self.y[reached].mean() if reached.any() else np.nan,
             }
-            branches = [(child, trained_on & child.condition.matches(self.training)) for child in node.children]
-            for child, rows in sorted(branches, key=lambda branch: -branch[1].sum()):
-                if rows.mean() >= MIN_BRANCH_SHARE:
-                    queue.append((child, number, rows, reached & child.condition.matches(self.x)))
+            for child in sorted(node.children, key=lambda child: -child.coverage):
+                if child.condition and child.coverage >= MIN_BRANCH_SHARE * root.coverage:
+                    queue.append((child, number, reached & child.condition.matches(self.x)))
 
 
 RULE_TYPES = {
@@ -115,7 +142,9 @@ def find_rules(db: Connection, project: Project, settings: InjurySettings) -> Ta
         leaves = [rule for rule in tree.rules_ if rule.coverage >= MIN_BRANCH_SHARE * tree.tree_.coverage]
         for name, found in {"ripper": ripper.rules_, "c45": leaves}.items():
             source = {"subset": subset, "learner": LEARNERS[name].label}
-            rules += [source | rows.judge(rule) for rule in found if rule.conditions]
+            short = [shortened(rule, x, y) for rule in found if rule.conditions]
+            distinct = {frozenset(rule.conditions): rule for rule in short}
+            rules += [source | rows.judge(rule) for rule in in_reading_order(list(distinct.values()), x, y)]
         nodes += [{"subset": subset} | node for node in rows.walk(tree.tree_)]
     columns = ["subset", "node", "parent", "condition", "held_out_rows", "positive_share"]
     return {
