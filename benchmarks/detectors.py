@@ -6,14 +6,12 @@ The files are gzipped, one a month or one a day. Writing them takes a few minute
 """
 
 import argparse
+import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
-import psutil
+from measuring import measure
 
 from crashrisk_pipeline.config import CONFIG_NAME, load_project
 from crashrisk_pipeline.orchestration.pipeline import Pipeline
@@ -21,7 +19,12 @@ from crashrisk_pipeline.store import connect, literal
 
 DETECTORS = 500
 CRASHES_A_DAY = 14  # with 250 km of carriageway, about the rate of an urban freeway
-MATCHING = "crash_precursors/dataset"
+MATCH = """
+import pathlib, sys
+from crashrisk_pipeline.config import load_project
+from crashrisk_pipeline.orchestration.pipeline import Pipeline
+Pipeline(load_project(pathlib.Path(sys.argv[1]))).reach("crash_precursors/dataset")
+"""
 SOURCES = {"crashes": "crashes.csv", "detectors": "detectors.csv", "readings": "readings_*.csv.gz"}
 
 
@@ -55,39 +58,18 @@ def write_project(folder: Path, days: int, is_daily: bool) -> None:
             """)
 
 
-def ingest_and_match(folder: Path) -> None:
-    pipeline = Pipeline(load_project(folder))
-
-    def build(name: str) -> None:
-        step = pipeline.steps[name]
-        for dep in filter(pipeline.steps.__contains__, step.deps):
-            build(dep)
-        start, cpu = time.perf_counter(), time.process_time()
-        if pipeline.build(step) and name in ("readings", MATCHING):
-            print(f"{name}: {time.perf_counter() - start:.1f} s, {time.process_time() - cpu:.1f} s of CPU")
-
-    build(MATCHING)
-    funnel = pipeline.read(MATCHING, "funnel")
-    print(f"{sum(file['kept'] for file in pipeline.read('readings', 'readings_files')):,} readings")
-    print(f"{funnel[-1]['remaining']:,} of {funnel[0]['remaining'] + funnel[0]['lost']:,} crashes matched")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=365)
     parser.add_argument("--daily", action="store_true")
     options = parser.parse_args()
-    # A process for each part, so that the memory measured is the pipeline's alone.
-    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        pool.submit(write_project, Path(folder), options.days, options.daily).result()
-        start, peak = time.perf_counter(), 0
-        work = pool.submit(ingest_and_match, Path(folder))
-        while not work.done():
-            with suppress(psutil.NoSuchProcess):
-                peak = max([peak, *(child.memory_info().rss for child in psutil.Process().children())])
-            time.sleep(0.1)
-        work.result()
-        print(f"In all: {time.perf_counter() - start:.1f} s, and at most {peak / 1e9:.2f} GB")
+    with tempfile.TemporaryDirectory() as folder:
+        write_project(Path(folder), options.days, options.daily)
+        measure("readings, ingested and matched", sys.executable, "-c", MATCH, folder)
+        pipeline = Pipeline(load_project(Path(folder)))
+        funnel = pipeline.read("crash_precursors/dataset", "funnel")
+        print(f"{sum(file['kept'] for file in pipeline.read('readings', 'readings_files')):,} readings")
+        print(f"{funnel[-1]['remaining']:,} of {funnel[0]['remaining'] + funnel[0]['lost']:,} crashes matched")
 
 
 if __name__ == "__main__":

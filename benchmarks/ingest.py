@@ -1,17 +1,14 @@
-"""Ingestion against a pandas script that does the same, and a year of detector readings.
+"""Two million STATS19-shaped rows, read beside a pandas script that does the same.
 
-python benchmarks/ingest.py [--rows 2000000] [--readings 53000000]
+python benchmarks/ingest.py [--rows 2000000]
 """
 
 import argparse
-import contextlib
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import psutil
+from measuring import measure
 
 _CHOICES = {
     "police_force": range(1, 56),
@@ -42,7 +39,8 @@ def write_collisions(folder: Path, rows: int) -> None:
     )
     duckdb.sql(
         f"""copy (select year(moment) || lpad(i::varchar, 9, '0') as collision_index, year(moment) as collision_year,
-            300000 + hash(i, 1) % 300000 as location_easting_osgr, 100000 + hash(i, 2) % 600000 as location_northing_osgr,
+            300000 + hash(i, 1) % 300000 as location_easting_osgr,
+            100000 + hash(i, 2) % 600000 as location_northing_osgr,
             round(-3 + hash(i, 3) % 400000 / 1e5, 5) as longitude, round(51 + hash(i, 4) % 400000 / 1e5, 5) as latitude,
             strftime(moment, '%d/%m/%Y') as date, strftime(moment, '%H:%M') as time,
             'E0' || (6000000 + hash(i, 5) % 300) as local_authority_ons_district,
@@ -54,33 +52,17 @@ def write_collisions(folder: Path, rows: int) -> None:
     (folder / "crashrisk.toml").write_text('[[sources]]\npreset = "stats19"\npath = "raw"\n', encoding="utf-8")
 
 
-def write_readings(folder: Path, rows: int) -> None:
-    """Five-minute readings of 500 detectors, in twelve files."""
-    import duckdb
-
-    for month in range(12):
-        duckdb.sql(
-            f"""copy (select 1200000 + i % 500 as detector_id,
-                timestamp '2023-01-01' + to_minutes(5 * (i // 500)) as start_time, 20 + hash(i) % 500 / 10 as speed,
-                hash(i, 1) % 600 as flow, hash(i, 2) % 400 / 10 as occupancy_pct, 100 as observed_pct
-            from range({rows * month // 12}, {rows * (month + 1) // 12}) t(i)
-            ) to '{folder / "raw" / f"readings_{month:02}.csv"}'"""
-        )
-    settings = '[[sources]]\ntable = "readings"\nfiles = "raw/*.csv"\nunits = "us"\ncolumns = { speed_kmh = "speed" }\n'
-    (folder / "crashrisk.toml").write_text(settings, encoding="utf-8")
-
-
-def with_crashrisk(folder: Path, table: str) -> None:
+def with_crashrisk(folder: Path) -> None:
     from crashrisk_pipeline import ingest
     from crashrisk_pipeline.config import load_project
     from crashrisk_pipeline.store import Store, connect
 
     project = load_project(folder)
     with connect(folder / "spill") as db:
-        Store(project.state).write(db, ingest.load_table(db, project, table))
+        Store(project.state).write(db, ingest.load_table(db, project, "crashes"))
 
 
-def with_pandas(folder: Path, _table: str) -> None:
+def with_pandas(folder: Path) -> None:
     """What the preset does: ids as text, dates, labels, ranges, one row an id, and Parquet."""
     import tomllib
 
@@ -89,7 +71,9 @@ def with_pandas(folder: Path, _table: str) -> None:
     path = Path(__file__).parents[1] / "crashrisk_pipeline/ingest/presets/stats19.toml"
     preset = tomllib.loads(path.read_text(encoding="utf-8"))
     source = preset["sources"][0]
-    raw = pd.read_csv(folder / "raw" / "collisions.csv", dtype=str, na_values=["-1"])
+    unused = ("unused", "location", "lsoa", "police", "collision_year")
+    file = folder / "raw" / "collisions.csv"
+    raw = pd.read_csv(file, dtype=str, na_values=["-1"], usecols=lambda name: not name.startswith(unused))
 
     def number(name: str) -> pd.Series:
         return pd.to_numeric(raw[name], errors="coerce")
@@ -118,43 +102,22 @@ def with_pandas(folder: Path, _table: str) -> None:
     crashes.to_parquet(folder / "pandas.parquet", compression="zstd")
 
 
-def measure(way: str, folder: Path, table: str) -> tuple[float, float]:
-    """Run one way in a process of its own, imports included. Returns its seconds and peak megabytes."""
-    start, peak, cpu = time.perf_counter(), 0, 0.0
-    child = psutil.Popen([sys.executable, __file__, "--child", way, str(folder), table])
-    while child.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            peak, cpu = max(peak, child.memory_info().rss), sum(child.cpu_times()[:2])
-        time.sleep(0.02)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, way)
-    seconds = time.perf_counter() - start
-    print(f"{table:9} {way:15} {seconds:6.1f} s  {cpu:6.1f} s of CPU  {peak / 1e6:6.0f} MB", flush=True)
-    return seconds, peak / 1e6
+WAYS = {"crashrisk": with_crashrisk, "pandas": with_pandas}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000)
-    parser.add_argument("--readings", type=int, default=53_000_000)
-    parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
+    parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
-        way, folder, table = options.child
-        {"with_crashrisk": with_crashrisk, "with_pandas": with_pandas}[way](Path(folder), table)
+        WAYS[options.child[0]](Path(options.child[1]))
         return
-    cases = [("crashes", write_collisions, options.rows), ("readings", write_readings, options.readings)]
-    for table, write, rows in cases:
-        if rows:
-            with tempfile.TemporaryDirectory() as name:
-                (Path(name) / "raw").mkdir()
-                write(Path(name), rows)
-                seconds, memory = measure("with_crashrisk", Path(name), table)
-                if table == "crashes":
-                    peer_seconds, peer_memory = measure("with_pandas", Path(name), table)
-                    print(
-                        f"{peer_seconds / seconds:.1f}x as fast as pandas, in {memory / peer_memory:.2f} of its memory"
-                    )
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "raw").mkdir()
+        write_collisions(Path(folder), options.rows)
+        ours, peer = (measure(way, sys.executable, __file__, "--child", way, folder) for way in WAYS)
+    print(f"{peer.seconds / ours.seconds:.1f}x as fast, in {ours.gigabytes / peer.gigabytes:.2f} of the memory")
 
 
 if __name__ == "__main__":

@@ -6,22 +6,19 @@ Lists are drawn up on 2006-2008 and judged on the fatal and serious crashes of 2
 hold out each of 2006-2008 in turn instead.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import duckdb
 import pandas as pd
 import tomlkit
+from measuring import CRASHRISK, measure, real_data
 
 MILE_KM = 1.609344
 
 
 def write_project(folder: Path) -> None:
-    data = Path(os.environ["CRASHRISK_REAL_DATA"]).resolve() / "hsis-washington-2006-2011"
+    data = real_data() / "hsis-washington-2006-2011"
     routes = pd.concat(pd.read_csv(path, usecols=["road_inv"], dtype=str).road_inv for path in data.glob("*road.csv*"))
     mainlines = sorted(set(routes[routes.str.len() == 3]))  # longer names are ramps, spurs and couplets
     settings = {
@@ -34,16 +31,13 @@ def write_project(folder: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_project(Path(folder))
-        start = time.perf_counter()
-        command = [Path(sys.executable).with_name("crashrisk"), "run", folder, "--only", "screening"]
-        subprocess.run(command, check=True)
-        seconds = time.perf_counter() - start
+        measure("Washington: run --only screening", CRASHRISK, "run", folder, "--only", "screening")
         with duckdb.connect(Path(folder, "output", "crashrisk.duckdb"), read_only=True) as db:
             results = db.table("backtest").df()
     caught = results.pivot(index="method", columns="length_share", values="captured_share")
     table = caught.sort_values(0.05, ascending=False).map("{:.1%}".format).rename(columns="top {:.0%}".format)
     print(table.join(results.groupby("method").deviance.first().round(4)).to_string(na_rep=""))
-    print(f"{results.later_crashes[0]:,} later crashes. Raw files to report and exports: {seconds:.0f} s.")
+    print(f"{results.later_crashes[0]:,} later crashes.")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """The tables on which the learners are compared with Weka. In each, the last column is the class."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measuring import real_data
 from scipy.io import arff
 from sklearn.datasets import load_digits, make_classification
 
@@ -16,10 +16,6 @@ TAICHUNG_COLUMNS = (
     "快車道或一般車道間 快慢車道間 路面邊線 事故類型及型態 保護裝備 當事者區分(類別) 車輛用途 當事者行動狀態 飲酒情形 "
     "車輛撞擊部位最初 肇事逃逸 職業"
 )
-
-
-def real_data() -> Path:
-    return Path(os.environ["CRASHRISK_REAL_DATA"])
 
 
 def taichung() -> pd.DataFrame:
