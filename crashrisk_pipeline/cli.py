@@ -27,6 +27,32 @@ def demo(folder: Folder = Path("data/demo")) -> None:
 
 
 @app.command()
+def init(
+    folder: Folder,
+    preset: Annotated[str | None, typer.Option(help="The publisher of the files, such as stats19.")] = None,
+) -> None:
+    """Look at the files in raw/, and write a commented crashrisk.toml for them."""
+    from crashrisk_pipeline.ingest.proposal import TO_DO, propose
+
+    text = propose(folder, preset)
+    print(f"{text}\nWrote the above to {folder / 'crashrisk.toml'}.")
+    first = f"Settle its {text.count(TO_DO)} TO DO line(s), then" if TO_DO in text else "Next,"
+    print(f"{first} see how the files are read: crashrisk check {folder}")
+
+
+@app.command()
+def check(folder: Folder) -> None:
+    """Show how each file will be read, and which studies can run. Writes nothing."""
+    from crashrisk_pipeline.config import load_project
+
+    project = load_project(folder)
+
+    from crashrisk_pipeline.orchestration.preview import preview
+
+    preview(project)
+
+
+@app.command()
 def run(
     folder: Folder,
     only: Annotated[str | None, typer.Option(help="One study, or `data` for the tables and hot spots alone.")] = None,

@@ -72,14 +72,8 @@ def run_study():
     from crashrisk_pipeline.orchestration.pipeline import Pipeline
 
     def run(project, name, until="page"):
-        pipeline, database, last = Pipeline(project), connect(), f"{name}/{until}"
-        needed = {last}
-        for step in reversed(pipeline.steps.values()):
-            needed |= set(step.deps) if step.name in needed else set()
-        for step in pipeline.steps.values():
-            if step.name in needed:
-                pipeline.build(step)
-                pipeline.store.attach(database, list(pipeline.records(step.name).values()))
+        pipeline, last = Pipeline(project), f"{name}/{until}"
+        database = pipeline.reach(last)
         assert (skipped := pipeline.store.record(last).skipped) is None, skipped
         return database
 

@@ -5,7 +5,7 @@ import pandas as pd
 from duckdb import DuckDBPyRelation
 from scipy.spatial import KDTree
 
-from crashrisk_pipeline.config import Project
+from crashrisk_pipeline.config import CONFIG_NAME, Project
 from crashrisk_pipeline.enrich.earth import in_space
 from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.store import Connection, Tables, literal
@@ -29,6 +29,10 @@ def add_weather(db: Connection, project: Project) -> Tables:
     """`crashes`, with the rain of the hour that holds each crash and the rain of its local day."""
     if not db.sql("from weather limit 1").fetchall():
         return {"crashes": db.sql("select *, null::double as rain_hour_mm, null::double as rain_day_mm from crashes")}
+    if "timezone" not in project.model_fields_set and db.sql(f"from {_HOURS} limit 1").fetchall():
+        raise UserError(
+            f'{CONFIG_NAME}: hourly weather needs the zone of the crashes\' times, such as timezone = "Europe/London".'
+        )
     db.execute(
         "create or replace temp table moments as "
         "select row_number() over () - 1 as point, date, time, latitude, longitude from crashes"

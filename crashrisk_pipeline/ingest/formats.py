@@ -185,7 +185,8 @@ def _parquet(path: Path) -> Grid:
 
 
 def _layers(path: Path, reading: Reading) -> list[Grid]:
-    encoding = reading.encoding if "encoding" in reading.model_fields_set else None
+    is_shapefile = kind_of(path) in (".shp", ".zip")  # the other formats are UTF-8 by definition
+    encoding = reading.encoding if is_shapefile and "encoding" in reading.model_fields_set else None
 
     def rows(layer: str, _delimiter: str) -> Rows:
         table = read_layer(path, layer, reading.crs, encoding)

@@ -13,7 +13,7 @@ from crashrisk_pipeline.ingest.source import Origin, Source, inputs_of
 from crashrisk_pipeline.schema import TABLES, Column
 from crashrisk_pipeline.store import identifier, literal
 
-_BLANKS = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan")
+BLANKS = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan")
 DEGREES = ("latitude", "longitude")  # -1 is a longitude, whatever it means in other columns
 _ADDED_LATER = ("location_id", "located_by", "rain_hour_mm", "rain_day_mm")
 _EITHER = {"year": ("year", "date"), "time": ("date",), "weather": ("date", "end_utc")}
@@ -175,7 +175,7 @@ class Mapping:
     def texts(self, scan: str, spaces: str = SPACES) -> str:
         """SQL for t0, t1, ..., one for each of `columns`: trimmed of `spaces`, and null where blank."""
         coded = {code for words in self.source.codes.values() for codes in words.values() for code in codes}
-        blanks = [word for word in _BLANKS if not word or word not in coded]
+        blanks = [word for word in BLANKS if not word or word not in coded]
         repeats = [f"c{position} = {literal(self.sheet.header[position])}" for position in sorted(self.positions)[:3]]
         stray = [f"c{position} <> ''" for position in self.unnamed]
         return f"""

@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 
 from crashrisk_pipeline.errors import UserError
+from crashrisk_pipeline.ingest.numbers import narrow
 from crashrisk_pipeline.store import Connection, literal
 
 _OFFSET = r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$"
 _DAY_FIRST, _MONTH_FIRST = "%d/%m/", "%m/%d/"
 
+_YEAR_FIRST = ["%Y/%m/%d", "%Y/%m/%d %H:%M", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S"]
+_COUNTED = {"excel": ("1899-12-30", 86_400), "unix": ("1970-01-01", 1), "unix_ms": ("1970-01-01", 0.001)}
+
 MACROS = r"""
     create macro with_meridiem(clock, t) as case
+        when not (t ilike '%m%' or contains(t, '午')) then clock
         when regexp_matches(t, '(?i)\d ?p\.?m|下午') and hour(clock) < 12 then clock + interval 12 hour
         when regexp_matches(t, '(?i)\d ?a\.?m|上午') and hour(clock) = 12 then clock - interval 12 hour
         else clock end;
@@ -50,6 +55,9 @@ class Spelling:
     def moment(self) -> str:
         """SQL for the timestamp as written. The quick readings come first."""
         text, formats = self.text, [self.date_format] if self.date_format else []
+        if self.date_format in _COUNTED:
+            start, seconds = _COUNTED[self.date_format]
+            return f"plausible(try(timestamp '{start}' + to_seconds(round(try_cast({text} as double) * {seconds}))))"
         if self.order:
             formats += [f"{self.order}%Y{clock}" for clock in ("", " %H:%M:%S", " %H:%M")]
         ways = [f"plausible(try_strptime({text}, [{', '.join(map(literal, formats))}])::timestamp)"] if formats else []
@@ -57,6 +65,9 @@ class Spelling:
             f"case when {text} like '____-__-__ __:__:__' or {text} like '____-__-__' "
             f"then plausible(try_cast({text} as timestamp)) end"
         )
+        ways.append(f"plausible(try_strptime({text}, {_YEAR_FIRST}))")
+        ways.append(f"case when strlen({text}) = 8 then plausible(try_strptime({text}, '%Y%m%d')) end")
+        text = narrow(text)
         day = f"unambiguous_day(day_in({text}))"
         if self.order:
             day = f"coalesce({_in_order(f'day_in({text})', self.order)}, {day})"
@@ -67,7 +78,7 @@ class Spelling:
         """SQL for the time of day within `moment`, which is null where only a day was written."""
         if not self.has_clock:
             return "null::time"
-        return f"case when clock_in({self.text}) is not null or {moment}::time > '00:00' then {moment}::time end"
+        return f"case when contains({self.text}, ':') or {moment}::time > '00:00' then {moment}::time end"
 
     def moved(self, moment: str, zone: str, to_zone: str, is_standard_time: bool) -> str:
         """SQL for `moment`, written in `zone` unless it carries its own offset, on the clocks of `to_zone`."""
@@ -94,7 +105,8 @@ def _order(db: Connection, values: str, where: str, date_format: str | None) -> 
             bool_and(try_strptime(day, '%y/%m/%d') is not null)
                 and count(distinct split_part(day, '/', 1)) * 2 < count(distinct split_part(day, '/', 3))
         from (select *, {_in_order("day", _DAY_FIRST)} as day_first, {_in_order("day", _MONTH_FIRST)} as month_first
-              from (select day_in(t) as day, min(t) as t from ({values}) where t not like '____-__-__%' group by day))
+              from (select day_in({narrow("t")}) as day, min(t) as t
+                    from ({values}) where t not like '____-__-__%' group by day))
         where coalesce(day_first, month_first) is not null"""
     ).fetchall()[0]
     shown = {_DAY_FIRST: day_only or [], _MONTH_FIRST: month_only or []}
@@ -139,8 +151,9 @@ def clock(db: Connection, text: str, values: str) -> str:
         f"select max(length({digits})), max(try_cast({digits} as int)) from (select t as {text} from ({values}))"
     ).fetchall()[0]
     width = 6 if (width or 0) > 4 else 4 if (width or 0) > 2 or (largest or 0) > 24 else 2
+    is_plain = f"{text} like '%_:__' and strlen({text}) <= 8 and {text} not ilike '%m'"
     return rf"""coalesce(
-        case when {text} like '__:__' or {text} like '__:__:__' and {text} not ilike '%m'
-            then try_cast({text} as time) end,
-        clock_in(regexp_replace({text}, '^(\d{{1,2}})[h.](\d\d)\b', '\1:\2')),
-        with_meridiem(clock_of_digits(rpad(lpad(nullif({digits}, ''), {width}, '0'), 6, '0')), {text}))"""
+        case when {is_plain} then try_cast({text} as time) end,
+        case when not contains({text}, ':') then
+            with_meridiem(clock_of_digits(rpad(lpad(nullif({digits}, ''), {width}, '0'), 6, '0')), {text}) end,
+        clock_in(regexp_replace({narrow(text)}, '^(\d{{1,2}})[h.](\d\d)\b', '\1:\2')))"""

@@ -1,10 +1,22 @@
 """Numbers, whether their decimal mark is a point or a comma."""
 
+import unicodedata
+
 from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.ingest.mapping import DEGREES, Mapping
 from crashrisk_pipeline.store import Connection, literal
 
 MOSTLY = 0.9  # the share of its values that makes an attribute a number
+
+
+_MINUS_THEN_GROUPING = "\u2212 \u00a0\u202f'"
+_WIDE = "".join(map(chr, range(0xFF01, 0xFF5F)))
+
+
+def narrow(text: str) -> str:
+    """SQL for text with ASCII in place of the full-width letters and digits of East Asian keyboards."""
+    translated = f"translate({text}, {literal(_WIDE)}, {literal(unicodedata.normalize('NFKC', _WIDE))})"
+    return f"case when strlen({text}) = length({text}) then {text} else {translated} end"
 
 
 def _grouped(mark: str) -> str:
@@ -53,7 +65,8 @@ def degrees(text: str) -> str:
 
 def number(text: str, mark: str | None) -> str:
     """SQL for a finite double. Without a `mark`, either is decimal."""
-    tidy = f"rtrim(translate({text}, {literal('− ' + chr(0xA0) + chr(0x202F) + chr(39))}, '-'), '%')"
+    tidy = f"rtrim(translate({narrow(text)}, {literal(_MINUS_THEN_GROUPING)}, '-'), '%')"
+    tidy = rf"regexp_replace({tidy}, '^\((.+)\)$|^(.+)-$', '-\1\2')"  # accountants' negatives
     if mark:
         other = "," if mark == "." else "."
         is_grouped = f"regexp_full_match({tidy}, '{_grouped(other)}(\\{mark}\\d*)?')"

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 import tempfile
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from crashrisk_pipeline.schema import TABLES
 from crashrisk_pipeline.store import Connection, connect, identifier, literal
 
 KEPT, FILTERED = "", "filtered"  # a row's `_verdict`; any other is why it was rejected
+_UNCODED_SHOWN = 20
 
 
 class Note(BaseModel):
@@ -106,6 +108,13 @@ def _typed(mapping: Mapping, values: list[Value], project_zone: str) -> str:
         from (select *, {checks} from (select *, {reads} from texts))"""
 
 
+def _example(values: str, note: Note) -> str:
+    """Values without a code are listed, since each needs a line in the settings."""
+    if "no code" in note.problem:
+        return f"array_to_string(min(distinct {values}, {_UNCODED_SHOWN}), ', ')"
+    return f"min({values})"
+
+
 def _notes(db: Connection, mapping: Mapping, values: list[Value]) -> list[Note]:
     problems = {
         "case when _short then '' end": Note(problem=SHORT_ROW),
@@ -115,7 +124,9 @@ def _notes(db: Connection, mapping: Mapping, values: list[Value]) -> list[Note]:
         if value.problem and not mapped.may_be_number:
             outcome = "kept as written" if value.keeps_text else "cleared"
             problems[f'"!{n}"'] = Note(column=mapped.column.name, problem=f"{value.problem}: {outcome}")
-    facts = ", ".join(f"(count({problem}), nullif(min({problem}), ''))" for problem in problems)
+    facts = ", ".join(
+        f"(count({problem}), nullif({_example(problem, note)}, ''))" for problem, note in problems.items()
+    )
     found = db.sql(f"select {facts} from parsed where _verdict = '{KEPT}'").fetchall()[0]
     return [
         note.model_copy(update={"rows": rows, "example": example})
@@ -140,6 +151,8 @@ def _parse_scan(db: Connection, mapping: Mapping, scan: Scan, project_zone: str,
         return None
     if reason and not kept and not filtered:
         mend = "Check its source's columns, date_format and delimiter."
+        if re.match(r"date '\d{5}[.']", reason):
+            mend = 'If those are a spreadsheet\'s day numbers, set date_format = "excel".'
         raise UserError(f"{mapping.sheet.name}: no row can be used ({reason}). {mend}")
     return Parsed(
         name=mapping.sheet.name,
@@ -181,7 +194,7 @@ def _parse_sheet(mapping: Mapping, project_zone: str, scratch: Path, target: Pat
         return parsed
 
 
-def _mappings(file: RawFile) -> tuple[list[Mapping], list[Note]]:
+def mappings_of(file: RawFile) -> tuple[list[Mapping], list[Note]]:
     """The sheets that fit the source. Others, such as a workbook's notes or a zip's manifest, are passed over."""
     sheets = [sheet for sheet in sheets_of(file.path, file.name, file.source, file.source.wanted) if sheet.header]
     mappings, errors, notes = [], [], []
@@ -202,7 +215,7 @@ def _mappings(file: RawFile) -> tuple[list[Mapping], list[Note]]:
 
 def parse_file(file: RawFile, project_zone: str, stem: Path) -> list[Parsed]:
     """Parse each of a file's sheets to `<stem>.<number>.parquet`. Nothing is written outside that folder."""
-    mappings, notes = _mappings(file)
+    mappings, notes = mappings_of(file)
     parses = []
     stem.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=stem.parent, prefix="scratch") as scratch, explaining(file.name, file.source):

@@ -78,14 +78,14 @@ def _checked_rows(sheet: Sheet, positions: list[int]) -> Iterator[tuple[object, 
         if not whole.strip():
             continue
         fault = None
-        if any(map(str.strip, cells[width:])):
+        if len(cells) > width and any(map(str.strip, cells[width:])):
             fault = f"has {len(cells)} cells, and the header has {width}"
         elif width > 1 and whole == cells[0] and (width > 2 or " " in whole) and any(map(str.isalpha, whole)):
             fault = NOTE_ROW
         elif len(cells) < width:
             fault = SHORT_ROW
         cells += [""] * (width - len(cells))
-        yield line, fault, *(cells[position] for position in positions)
+        yield line, fault, *map(cells.__getitem__, positions)
 
 
 def careful_scan(sheet: Sheet, positions: list[int], scratch: Path) -> Scan:

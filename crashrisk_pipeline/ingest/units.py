@@ -24,10 +24,16 @@ def us_unit(column: str) -> str | None:
     return _US.get(_own_unit(column))
 
 
+def units_of(column: str) -> dict[str, str]:
+    """The units that a column can be given in, our own first, by each of their spellings in lower case."""
+    known = _CONVERSIONS.get(_own_unit(column), {})
+    return {unit.lower(): unit for unit in known} | {word: unit for word, unit in _SPELLINGS.items() if unit in known}
+
+
 def conversion(column: str, unit: str) -> str:
     """SQL with {} for the value. It rounds, so that one milepost from two files is one kilometre post."""
     known = _CONVERSIONS.get(_own_unit(column), {})
-    formula = known.get(_SPELLINGS.get(unit.lower(), unit))
+    formula = known.get(units_of(column).get(unit.lower(), ""))
     if not formula:
         raise ValueError(f"units: {column} cannot be given in '{unit}'. Known: {', '.join(known) or 'none'}.")
     return f"round({formula}, 6)"

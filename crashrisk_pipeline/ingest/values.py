@@ -1,15 +1,16 @@
 """From each column's text to its value. What cannot be read is cleared, and the problem is named."""
 
+import unicodedata
 from dataclasses import dataclass
 
 from crashrisk_pipeline.ingest import moments
 from crashrisk_pipeline.ingest.mapping import DEGREES, Mapped, Mapping
-from crashrisk_pipeline.ingest.numbers import decimal_marks, degrees, number
+from crashrisk_pipeline.ingest.numbers import decimal_marks, degrees, narrow, number
 from crashrisk_pipeline.ingest.units import conversion
 from crashrisk_pipeline.store import Connection, literal
 
 _WKT = r"(?i)^(multi)?(point|linestring|polygon|geometrycollection)[ zm]*\("
-_TRUTHS = {"true": ("1", "y", "yes", "t"), "false": ("0", "n", "no", "f")}
+TRUTHS: dict[str, tuple[str, ...]] = {"true": ("1", "y", "yes", "t"), "false": ("0", "n", "no", "f")}
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,14 @@ def _lookup(text: str, words: dict[str, str]) -> str:
 
 def _plain(code: str) -> str:
     """A code without regard to case, or to the zeros that a spreadsheet strips and a data frame adds."""
-    code = code.strip().lower().removesuffix(".0")
+    code = unicodedata.normalize("NFKC", code).strip().lower().removesuffix(".0").removesuffix(".")
     return code.lstrip("0") or code[:1]
 
 
 def _decoded(text: str, codes: dict[str, tuple[str, ...]], values: tuple[str, ...]) -> str:
     exact = {word: word for word in values} | {code: word for word, theirs in codes.items() for code in theirs}
     plain = {_plain(word): word for word in codes} | {_plain(code): word for code, word in exact.items()}
-    loosely = _lookup(rf"regexp_replace(lower({text}), '^0+(.)|\.0$', '\1', 'g')", plain)
+    loosely = _lookup(rf"regexp_replace(lower(nfc_normalize({narrow(text)})), '^0+(.)|\.0?$', '\1', 'g')", plain)
     return f"coalesce({_lookup(text, exact)}, case when {text} is not null then {loosely} end)"
 
 
@@ -61,7 +62,7 @@ def _number(n: int, mapped: Mapped, mark: str | None, unit: str | None) -> Value
 def _word(n: int, mapped: Mapped) -> Value:
     column, text = mapped.column, f"t{n}"
     if column.type == "BOOLEAN":
-        own = _decoded(text, _TRUTHS, tuple(_TRUTHS))
+        own = _decoded(text, TRUTHS, tuple(TRUTHS))
         read = f"coalesce({_decoded(text, mapped.codes, ())}, {own})" if mapped.codes else own
         return Value(read, f"try_cast(r{n} as boolean)", "is neither true nor false, and has no code")
     if mapped.codes or column.values:

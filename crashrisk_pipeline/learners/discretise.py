@@ -51,7 +51,7 @@ def _cut_numbers(running: np.ndarray, logs: np.ndarray, bins: np.ndarray) -> Non
     ends[0], height, start = len(bins) - 2, 1, np.int64(0)
     while height:
         end = ends[height - 1]
-        cut = _worthwhile_cut(running, start, end, logs)
+        cut = _worthwhile_cut(running, int(start), end, logs)
         if cut:
             ends[height] = cut
             height += 1

@@ -12,14 +12,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _VERSION = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-_HELPER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+_COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER: dict[str, Any] = _COMMON | {"no_cpython_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A compiled function that Python calls."""
     # Numba files its cache by name and watches only the function's own file, so it would miss a helper's change.
     function.__qualname__ += f"_{_VERSION:x}"
-    return njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    return njit(function, cache=True, nogil=True, **_COMMON)
 
 
 helper = njit(forceinline=True, **_HELPER)
@@ -35,7 +36,7 @@ summing_helper = njit(fastmath={"reassoc"}, **_HELPER)
 @helper
 def look_ahead(array: np.ndarray, rows: np.ndarray, i: int, column: int) -> None:
     """In a loop that has reached `rows[i]`, have the processor start loading a row that it will come to soon."""
-    _prefetch(array, rows[min(i + 16, len(rows) - 1)], column)
+    _prefetch(array, rows[min(i + 16, len(rows) - 1)], column)  # type: ignore[call-arg]  # Numba adds the first
 
 
 @intrinsic

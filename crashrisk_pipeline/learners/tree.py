@@ -126,7 +126,7 @@ def descend(nodes: np.ndarray, slots: np.ndarray, starts: np.ndarray, is_numeric
             if node.column == LEAF:
                 break
             key = key_of(slots[row, node.column], starts[node.column], is_numeric[node.column], node.cut)
-            index = find_child(nodes, node, key)
+            index = np.int64(find_child(nodes, node, key))
     return stops
 
 

@@ -71,10 +71,11 @@ def resample(name: str, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.nd
         x, y = x[rows], y[rows]
         notes.append(f"Clustered a sample of {MAX_CLUSTERED_ROWS:,} rows.")
     try:
-        return *resampler.make(k, flags).fit_resample(x, y), notes
+        x, y = resampler.make(k, flags).fit_resample(x, y)
     except (RuntimeError, ValueError) as error:
         if name != "adasyn":
             raise
         # ADASYN raises one type when the classes do not touch, and another when they are already balanced.
         cause = "no rare row has a neighbour of another class" if type(error) is RuntimeError else "nothing to resample"
         raise NotApplicableError(f"ADASYN: {cause}.") from None
+    return x, y, notes

@@ -11,7 +11,7 @@ from crashrisk_pipeline.orchestration.checks import CHECKS
 from crashrisk_pipeline.orchestration.pipeline import Pipeline
 from crashrisk_pipeline.orchestration.step import Partitions, Step
 from crashrisk_pipeline.schema import TABLES
-from crashrisk_pipeline.store import Record, connect
+from crashrisk_pipeline.store import WHOLE, Record, connect
 
 YEARS = "crash_years"
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_WIDTH = 8, 14, 40
@@ -63,7 +63,7 @@ def as_asset(declared: Step, pipeline: Pipeline) -> dg.AssetsDefinition:
             register_years(current, context.instance)
         return dg.MaterializeResult(
             data_version=dg.DataVersion(current.version(step.name)),
-            metadata={} if partitions else _describe(current, *records.values(), bool(built)) | _links(current, step),
+            metadata={} if partitions else _describe(current, records[WHOLE], bool(built)) | _links(current, step),
             check_results=_run_checks(current, step) if checks else None,
         )
 

@@ -36,7 +36,7 @@ def data_steps(project: Project) -> list[Step]:
             description="Each crash in its place, and the places where crashes gather.",
             deps=("crashes_by_year", "roads", "corrections", "districts"),
             run=lambda db: enrich.locate(db, project),
-            settings=lambda _: project.model_dump(include={"locating", "geocoder"}),
+            settings=lambda _: project.model_dump(include={"locating", "geocoder", "display_units"}),
             is_unfinished=lambda: enrich.lookups_pending(project),
         ),
         enriching(

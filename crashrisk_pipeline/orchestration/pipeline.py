@@ -109,6 +109,17 @@ class Pipeline:
                 self.progress(step.name, len(due), len(due))
             return list(due)
 
+    def reach(self, asset: str) -> Connection:
+        """Build an asset and all that it needs, without Dagster. Returns a database of their tables."""
+        needed, db = {asset}, connect(spill=self.project.state / "spill")
+        for step in reversed(self.steps.values()):
+            needed |= set(step.deps) if step.name in needed else set()
+        for step in self.steps.values():
+            if step.name in needed:
+                self.build(step)
+                self.store.attach(db, list(self.records(step.name).values()))
+        return db
+
     @contextmanager
     def open(self, step: Step) -> Iterator[Connection]:
         """A database of the tables that the step may read. Another study's are in a schema named after it."""

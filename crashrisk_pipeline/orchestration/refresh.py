@@ -26,16 +26,14 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def refresh(pipeline: Pipeline, instance: dg.DagsterInstance, only: str | None = None) -> dict[str, str]:
-    """Run each stage that has work to do, and return why any study or download failed. A fault in the data stops everything.
+    """Run each stage that has work to do, and return why any study or download failed. A bad file stops everything.
 
     One Dagster run cannot mix years and cells, so each group of assets is a run of its own.
     """
     if only not in (None, "data", *STUDIES):
         raise UserError(f"--only {only}: no such study. {suggest(only or '', ['data', *STUDIES])}")
     if not pipeline.project.sources:
-        raise UserError(
-            f"crashrisk.toml lists no [[sources]]. To propose some: crashrisk init {pipeline.project.folder}"
-        )
+        raise UserError("crashrisk.toml lists no [[sources]]. Add one, or remove the file and run crashrisk init.")
     with pipeline.lock:
         close_killed_runs(instance)
         failures = fetch_files(pipeline.project)

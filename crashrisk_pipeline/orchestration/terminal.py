@@ -1,13 +1,21 @@
 """A refresh as it looks in a terminal."""
 
+import sqlite3
+
+import duckdb
+import sqlalchemy.exc
 from filelock import Timeout
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from crashrisk_pipeline.config import Project
+from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.orchestration.instance import open_instance
 from crashrisk_pipeline.orchestration.pipeline import Pipeline
 from crashrisk_pipeline.orchestration.refresh import refresh
+
+# What DuckDB, and Dagster's history, raise in place of an OSError.
+STORAGE_ERRORS = (duckdb.IOException, sqlite3.OperationalError, sqlalchemy.exc.OperationalError)
 
 
 def refresh_with_progress(project: Project, only: str | None) -> dict[str, str]:
@@ -43,6 +51,9 @@ def refresh_with_progress(project: Project, only: str | None) -> dict[str, str]:
     try:
         with open_instance(project) as instance, bars:
             failures = refresh(pipeline, instance, only)
+    except STORAGE_ERRORS as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"{project.folder} could not be written to. Is the disk full? ({cause})") from None
     finally:
         pipeline.lock.release()
 

@@ -10,6 +10,7 @@ from crashrisk_pipeline.config import Project
 from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.ingest import sources_of
 from crashrisk_pipeline.ingest.new_rows import Wanted, read_new_rows
+from crashrisk_pipeline.ingest.sheets import fold
 from crashrisk_pipeline.modelling.winner import Winner
 from crashrisk_pipeline.reports import Units
 from crashrisk_pipeline.schema import Column
@@ -45,7 +46,7 @@ def _as(column: pd.Series, like: pd.Series) -> pd.Series:
 def require_columns(file: Path, rows: NewRows, names: Collection[str], labels: Mapping[str, str]) -> None:
     missing = [name for name in names if name not in rows.x]
     if missing:
-        named = ", ".join(name if labels.get(name, name) == name else f"{name} ({labels[name]})" for name in missing)
+        named = ", ".join(n if fold(labels.get(n, n)) == fold(n) else f"{n} ({labels[n]})" for n in missing)
         raise UserError(f"{file.name} lacks columns that the model needs: {named}. Add them, by name or by label.")
 
 

@@ -5,9 +5,10 @@ import pytest
 from crashrisk_pipeline.errors import UserError
 
 STATS19 = {
-    "a.csv": "accident_index,accident_severity,number_of_casualties,date,time,speed_limit,lsoa\nX,1,2,01/02/2020,08:00,30,L\n",
-    "b.csv": "accident_index,vehicle_reference,casualty_reference,casualty_class,casualty_severity,casualty_type,age_of_casualty\n"
-    "X,1,1,1,1,9,34\nX,1,2,2,3,9,-1\n",
+    "a.csv": "accident_index,accident_severity,number_of_casualties,date,time,speed_limit,lsoa\n"
+    "X,1,2,01/02/2020,08:00,30,L\n",
+    "b.csv": "accident_index,vehicle_reference,casualty_reference,casualty_class,casualty_severity,casualty_type,"
+    "age_of_casualty\nX,1,1,1,1,9,34\nX,1,2,2,3,9,-1\n",
     "c.csv": "accident_index,vehicle_reference,vehicle_type,vehicle_manoeuvre\nX,1,9,9\nX,2,1,18\n",
 }
 
@@ -85,3 +86,9 @@ def test_lcd_counts_rain_once_and_in_standard_time(preset):
         ("007", None, "19:52:00", 0),
         ("007", "2020-07-01", None, 2.54),
     ]
+
+
+def test_one_unit_of_a_preset_can_be_changed(preset):
+    files = {"a.csv": "DATE,PRCP,TAVG\n2020-01-01,25,50\n"}
+    weather = preset("noaa-daily", files, "weather", 'units = { rain_mm = "0.1mm" }')
+    assert weather.rows("rain_mm, temperature_c") == [(2.5, 10)]

@@ -37,7 +37,7 @@ def test_washington(real):
 
 
 def test_brazil(real):
-    totals = "count(*), count_if(severity = 'K'), sum(killed), sum(people), sum(vehicles), count_if(route like '%/SC' or state = 'SC')"
+    totals = "count(*), count_if(severity = 'K'), sum(killed), sum(people), sum(vehicles), count_if(state = 'SC')"
     assert real("brazil").query(f"select year, {totals} from t group by year order by year") == [
         (2019, 15588, 1022, 1198, 38251, 25828, 1946),
         (2020, 63576, 4525, 5293, 147744, 103881, 7221),
@@ -142,7 +142,7 @@ def test_pems_web_exports(real):
 
 def test_pems_clearinghouse(real):
     assert real("pems", path="pems-format-samples").counts[:2] == (906, 304)
-    assert real("pems", "incidents", "pems-format-samples").counts[:2] == (906, 906)
+    assert real("pems", "incidents", "pems-format-samples").counts[:2] == (906, 906 - 5)  # five have no postmile
     assert real("pems", "detectors", "pems-format-samples").counts[0] == 2587
 
 
@@ -167,5 +167,6 @@ def test_weather_samples(real, preset, path, received, first):
 @pytest.mark.parametrize("path", ["3876540*", "LCD*"])
 def test_lcd_hours_add_up_to_the_days(real, path):
     sums = "select sum(rain_mm) filter (date is null), sum(rain_mm) filter (end_utc is null) from t"
+    sums += " where month(coalesce(date, end_utc - interval 6 hour)) = 1"  # the files stop within February
     [(hours, days)] = real("noaa-lcd", "weather", f"weather-format-samples/{path}").query(sums)
     assert hours == pytest.approx(days, rel=0.1)

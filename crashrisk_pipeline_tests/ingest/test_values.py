@@ -23,6 +23,7 @@ def lines(header, *rows):
         ("Tuesday, 24th March 2020", None),
         ("March 24, 2020", None),
         ("2020年3月24日", None),
+        ("２０２０/３/２４", None),
         ("2020-03-24 00:00:00", None),
         ("2020-03-24T14:05:00.250", "14:05:00"),
         ("2020/3/24-8:37", "08:37:00"),
@@ -48,6 +49,15 @@ def test_date_spellings(read, text, time):
 def test_the_order_of_a_date_is_never_guessed(read, dates, settings, message):
     with pytest.raises(UserError, match=message):
         read(lines("date", *dates), settings)
+
+
+def test_dates_that_are_counts(read):
+    with pytest.raises(UserError, match='date_format = "excel"'):
+        read("date\n36526.5\n")
+    for name, count in {"excel": 36526.5, "unix": 946_728_000, "unix_ms": 946_728_000_000}.items():
+        assert read(f"date\n{count}\n", f'date_format = "{name}"').column("(date + time)::varchar") == [
+            "2000-01-01 12:00:00"
+        ]
 
 
 def test_one_late_date_settles_the_order(read):
@@ -114,6 +124,7 @@ def test_the_hour_that_the_clocks_repeat_is_two_hours(read):
         (["1,5", "1,234", "1.234,5", ",6"], "", [1.5, 1.234, 1234.5, 0.6]),
         (["1.5", "1,234", "1 234.5"], "", [1.5, 1234, 1234.5]),
         (["1.234", "2"], "", [1.234, 2]),
+        (["１２．５"], "", [12.5]),
         (["1,234", "1.234"], 'decimal = ","', [1.234, 1234]),
         (["1,234"], 'decimal = "."', [1234]),
         (["0.18000000000000005", "0.18"], 'units = "us"', [0.289682] * 2),

@@ -10,6 +10,8 @@ from crashrisk_pipeline.config import CONFIG_NAME, Project, suggest, validate
 from crashrisk_pipeline.errors import UserError
 from crashrisk_pipeline.ingest.downloads.remote import Remote, as_local, remote_of
 from crashrisk_pipeline.ingest.source import Reading, Source, as_list
+from crashrisk_pipeline.ingest.units import us_unit
+from crashrisk_pipeline.schema import TABLES
 
 _FOLDER = Path(__file__).parent
 # The user's other settings name columns, so they go to the preset's first table alone.
@@ -32,6 +34,11 @@ def preset_entries(name: str) -> list[dict[str, Any]]:
     return [_overlay(preset.get("defaults", {}), entry) for entry in preset["sources"]]
 
 
+def project_settings(name: str) -> dict[str, str]:
+    """What `init` proposes for a project of this publisher's files, such as its time zone."""
+    return _preset(name).get("project", {})
+
+
 def _overlay(base: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """Tables and lists are extended, filters both hold, and anything else is replaced."""
     merged = dict(base)
@@ -49,11 +56,8 @@ def _overlay(base: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
 
 def _expand(given: dict[str, Any], folder: Path, where: str) -> list[dict[str, Any]]:
     given = dict(given)
-    name, paths, table = (
-        str(given["preset"]),
-        given.pop("path", None) or given.pop("files", "raw"),
-        given.pop("table", None),
-    )
+    name, table = str(given["preset"]), given.pop("table", None)
+    paths = given.pop("path", None) or given.pop("files", "raw")
     if name not in preset_names():
         raise UserError(f"{CONFIG_NAME}: {where}: unknown preset '{name}'. {suggest(name, preset_names())}")
     entries = [entry for entry in preset_entries(name) if table in (None, entry["table"])]
@@ -63,6 +67,10 @@ def _expand(given: dict[str, Any], folder: Path, where: str) -> list[dict[str, A
     for entry in entries:
         is_main = entry["table"] == entries[0]["table"] and "fills" not in entry
         own = {key: value for key, value in given.items() if is_main or key in _FOR_EVERY_TABLE}
+        if entry.get("units") == "us" and isinstance(own.get("units"), dict):
+            own["units"] = {name: unit for name in TABLES[entry["table"]].names if (unit := us_unit(name))} | own[
+                "units"
+            ]
         files = [
             f"{glob.escape(path)}/{entry.get('files', '**/*')}" if (folder / path).is_dir() else path
             for path in map(str, as_list(paths))
@@ -82,9 +90,19 @@ def remotes_of(project: Project) -> list[Remote]:
     return [remote for n, given in enumerate(project.sources, 1) if (remote := _remote(given, f"sources[{n}]"))]
 
 
+def sources_on_disk(project: Project) -> list[dict[str, Any]]:
+    """The project's `[[sources]]`, without those that have yet to be downloaded."""
+    remotes = [_remote(given, f"sources[{n}]") for n, given in enumerate(project.sources, 1)]
+    return [
+        given
+        for given, remote in zip(project.sources, remotes, strict=True)
+        if not remote or any(any((project.folder / folder).glob("[!.]*")) for folder in remote.folders)
+    ]
+
+
 def source_groups(project: Project) -> list[list[Source]]:
     """For each `[[sources]]` of the project: itself, or its preset's entries."""
-    groups = []
+    groups: list[list[Source]] = []
     for number, given in enumerate(project.sources, 1):
         where = f"sources[{number}]"
         if remote := _remote(given, where):

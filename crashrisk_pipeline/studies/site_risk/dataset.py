@@ -42,7 +42,7 @@ def _groups(ids: pd.Series) -> pd.Series:
 
 def dataset(db: Connection, project: Project, settings: SiteSettings) -> Tables:
     sites = db.table("sites").df()
-    labels = dict(db.sql("select name, label from sites_attributes where not is_outcome").fetchall())
+    labels = dict(db.sql("select name, replace(label, '_', ' ') from sites_attributes where not is_outcome").fetchall())
     if sites.empty:
         raise MissingInputsError("It needs a `sites` table: indicators for each site, and a label or a crash count.")
     if not labels:

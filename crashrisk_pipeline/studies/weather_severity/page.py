@@ -1,5 +1,7 @@
 """The report's page on rain, geometry and severity."""
 
+from typing import Any
+
 import pandas as pd
 
 from crashrisk_pipeline import reports as r
@@ -95,7 +97,7 @@ def _along_the_road(db: Connection, account: pd.Series, units: r.Units, settings
     levels = db.table("levels").df()
     if levels.empty:
         return []
-    style = {"labels": LABELS, "formats": dict.fromkeys(SCENARIOS, ".3f")}
+    style: dict[str, Any] = {"labels": LABELS, "formats": dict.fromkeys(SCENARIOS, ".3f")}
     if account.has_sections:
         how = (
             f"The level to expect of an injury crash on each {units.text(settings.section_km, 'km', '.2g')} of road, "

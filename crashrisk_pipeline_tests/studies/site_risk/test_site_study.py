@@ -43,7 +43,7 @@ def test_every_site_is_ranked_with_a_calibrated_chance(demo):
     labelled = sites.dropna(subset="high_risk")
     for part in (labelled, labelled.head(150)):
         assert part["probability"].mean() == pytest.approx(part["high_risk"].mean(), rel=0.2)
-    assert "short_sight_distance: 1" in sites["reasons"].iloc[0]
+    assert "short sight distance: 1" in sites["reasons"].iloc[0]
 
 
 def test_each_rule_judges_every_labelled_site_once(demo):
