@@ -14,7 +14,7 @@ NOON = {"date": "2024-06-01", "time": "12:00:00"}
 @pytest.fixture
 def rain(run):
     def at_crashes(crashes, readings, **settings):
-        rows = run(enrich.add_weather, settings, crashes=crashes, weather=readings)["crashes"]
+        rows = run(enrich.add_weather, {"timezone": "UTC", **settings}, crashes=crashes, weather=readings)["crashes"]
         return [(row["rain_hour_mm"], row["rain_day_mm"]) for row in rows]
 
     return at_crashes
@@ -45,6 +45,11 @@ def gauge(km, rain_mm, **more):
 )
 def test_a_crash_takes_the_hour_that_holds_it(rain, timezone, day, time, stamp):
     assert rain([{"date": day, "time": time}], hours(day), timezone=timezone)[0][0] == stamp
+
+
+def test_hourly_weather_is_never_matched_in_an_assumed_time_zone(run):
+    with pytest.raises(UserError, match="timezone ="):
+        run(enrich.add_weather, crashes=[NOON], weather=hours("2024-06-01"))
 
 
 def test_hours_need_not_end_on_the_hour(rain):

@@ -136,7 +136,7 @@ def test_open_meteo_is_asked_once_for_each_grid_point_and_year(server, new_regio
     region.file(2021).unlink()
     region.file(2020).write_text("date,time,latitude,longitude\n2020-01-09,12:30,52.37,4.9\n2020-01-09,15:30,52.3,4.95")
     source = f'[[sources]]\npreset = "open-meteo"\naround_crashes = 5\nurl = "{server.address}/v1/archive"\n'
-    region.edit("crashrisk.toml", "[[sources]]", f"{source}[[sources]]")
+    region.edit("crashrisk.toml", "[[sources]]", f'timezone = "UTC"\n{source}[[sources]]')
     region.refresh("data")
     assert region.refresh("data") == {}
     ((query, _),) = server.asked

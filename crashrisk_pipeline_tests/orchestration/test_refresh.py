@@ -82,7 +82,9 @@ def test_a_failing_study_keeps_its_last_results_marked_stale(region, monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr(study_steps, "evaluate", lambda *_: 1 / 0)
         region.refresh()
-    assert region.failures == {"segment_risk": "ZeroDivisionError: division by zero"}
+    trace = region.folder / ".crashrisk/failures/segment_risk.log"
+    assert region.failures == {"segment_risk": f"ZeroDivisionError: division by zero (details: {trace})"}
+    assert "Traceback" in trace.read_text(encoding="utf-8")
     assert region.query("select count(*) from crashes") == [(720,)]
     assert region.query("from verdicts") == verdicts
     assert "Stale" in (region.folder / "output/report/segment_risk.html").read_text(encoding="utf-8")
@@ -129,7 +131,7 @@ def test_one_cell_rerun_alone_shows_its_own_scores(region):
 
 def test_the_sensor_waits_until_a_file_stops_growing_and_asks_once(region):
     region.refresh()
-    sensor, cursor = build_definitions(region.folder).get_sensor_def("raw_files"), None
+    sensor, cursor = build_definitions(region.folder).resolve_sensor_def("raw_files"), None
 
     def asks():
         nonlocal cursor
@@ -149,7 +151,7 @@ def test_the_schedule_is_in_the_projects_time_zone(region):
     region.edit("crashrisk.toml", "workers", 'timezone = "Asia/Taipei"\nworkers')
     definitions = build_definitions(region.folder)
     dg.Definitions.validate_loadable(definitions)
-    nightly = definitions.get_schedule_def("nightly")
+    nightly = definitions.resolve_schedule_def("nightly")
     assert (nightly.cron_schedule, nightly.execution_timezone) == ("0 2 * * *", "Asia/Taipei")
 
 
