@@ -57,8 +57,8 @@ def time_dagster(parent: Path) -> None:
     project = parent / "dagster"
     write_demo(project)
     job = (CRASHRISK.with_name("dagster"), "job", "execute", "-m", "crashrisk_pipeline.definitions", "-j", "refresh")
-    quiet = ("--config-json", '{"loggers": {"console": {"config": {"log_level": "ERROR"}}}}')
-    measure("demo: Dagster's refresh job", *job, *quiet, CRASHRISK_PROJECT=str(project))
+    (quiet := parent / "quiet.yaml").write_text("loggers: {console: {config: {log_level: ERROR}}}", encoding="utf-8")
+    measure("demo: Dagster's refresh job", *job, "-c", quiet, CRASHRISK_PROJECT=str(project))
 
 
 def time_example(name: str, parent: Path) -> None:

@@ -1,6 +1,9 @@
 """The `crashrisk` command. Each command imports what it needs, so that `--help` is instant."""
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +18,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 Folder = Annotated[Path, typer.Argument(help="The project: a folder with crashrisk.toml and raw/.")]
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Searching the libraries' objects for garbage would take a third of a run that has nothing to do."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 @app.command()
@@ -47,7 +59,8 @@ def check(folder: Folder) -> None:
 
     project = load_project(folder)
 
-    from crashrisk_pipeline.orchestration.preview import preview
+    with _importing():
+        from crashrisk_pipeline.orchestration.preview import preview
 
     preview(project)
 
@@ -62,7 +75,8 @@ def run(
 
     project = load_project(folder)
 
-    from crashrisk_pipeline.orchestration.terminal import refresh_with_progress
+    with _importing():
+        from crashrisk_pipeline.orchestration.terminal import refresh_with_progress
 
     if refresh_with_progress(project, only):
         raise typer.Exit(1)
@@ -93,7 +107,8 @@ def predict(
 
     project = load_project(folder)
 
-    from crashrisk_pipeline.orchestration.predict import predict_to_csv
+    with _importing():
+        from crashrisk_pipeline.orchestration.predict import predict_to_csv
 
     predict_to_csv(project, study, file, output)
 

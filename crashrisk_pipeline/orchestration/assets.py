@@ -1,5 +1,6 @@
 """Each step as a Dagster asset, with its checks and the metadata worth seeing in the UI."""
 
+import warnings
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,9 @@ from crashrisk_pipeline.store import WHOLE, Record, connect
 
 YEARS = "crash_years"
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_WIDTH = 8, 14, 40
+
+# Single-run backfills are what let a grid share its workers. An analyst can do nothing about their being in beta.
+warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
 
 
 def key_of(asset: str) -> dg.AssetKey:
