@@ -26,8 +26,8 @@ def evaluate(db: Connection, experiment: Experiment, as_published: Design) -> Fr
     ranked = board[(board["metric"] == design.metric.name) & board["cell"].isin(rivals)].sort_values("rank")
     winner = design.cell(ranked["cell"].iloc[0])
 
-    stored = db.execute("from predictions where list_contains(?, cell) order by cell, split, row", [rivals]).df()
-    predictions = {str(key): part for key, part in stored.groupby("cell")}
+    one_cell = "select * exclude (cell) from predictions where cell = ? order by split, row"
+    predictions = {key: db.execute(one_cell, [key]).df() for key in rivals}
     groups = np.arange(len(dataset.y)) if design.published else dataset.groups
     estimate = corrected_estimate(design.metric, dataset.y, groups, [*predictions.values()], len(dataset.classes))
     if np.isnan(estimate.value):
@@ -84,7 +84,7 @@ def _whole_round(experiment: Experiment, cell: Cell, predictions: pd.DataFrame) 
     """With few splits some rows were never held out, so the winner finishes the round."""
     if rest := experiment.splits_of(ALL)[experiment.design.splits :]:
         predictions = pd.concat([predictions, dict(experiment.run([cell], rest))[cell.key].get("predictions")])
-    return predictions.drop(columns="cell")
+    return predictions.drop(columns="cell", errors="ignore")
 
 
 def _calibrated_by_row(predictions: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:

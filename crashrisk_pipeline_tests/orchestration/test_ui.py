@@ -55,7 +55,7 @@ def test_the_refresh_job_one_asset_the_sensor_and_the_schedule(new_region, brows
 
         (region.folder / "output/report/index.html").unlink()
         page.goto(f"{address}/assets/report")
-        page.get_by_role("button", name=re.compile("^Materialize")).first.click()
+        page.get_by_role("button", name=re.compile("Materialize$")).first.click()
         eventually((region.folder / "output/report/index.html").exists)
 
         region.add_year(2022)

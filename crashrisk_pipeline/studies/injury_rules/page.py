@@ -60,9 +60,9 @@ def _figures(accounts: pd.Series, complete: pd.Series, words: Words) -> r.KeyFig
 
 
 def _leading(rules: pd.DataFrame, words: Words) -> pd.DataFrame:
-    """The rules for the positive class that held-out rows bear out: RIPPER's, or else the tree's."""
+    """The rules for the positive class that held-out rows bear out, of the learner with the strongest one."""
     held = rules[(rules["subset"] == ALL) & rules["is_confirmed"] & (rules["outcome"] == words.positive)]
-    return held[held["learner"].isin(held["learner"].head(1))]
+    return held[held["learner"].isin(held.nlargest(1, "training_strength")["learner"])]
 
 
 def _share(share: float) -> str:

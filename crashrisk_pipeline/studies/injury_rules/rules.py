@@ -57,13 +57,18 @@ def shortened(rule: Rule, x: pd.DataFrame, y: np.ndarray) -> Rule:
     return replace(rule, conditions=kept)
 
 
+def strength(has_outcome: np.ndarray, is_covered: np.ndarray) -> float:
+    """How far the covered rows lie above the average, on the scale of chance, so that size alone does not lead."""
+    return (has_outcome[is_covered] - has_outcome.mean()).sum() / math.sqrt(max(is_covered.sum(), 1))
+
+
 def in_reading_order(rules: list[Rule], x: pd.DataFrame, y: np.ndarray) -> Iterator[Rule]:
-    """The positive class's rules first. Each next rule adds the most outcomes beyond the average to those before it."""
+    """The positive class's rules first. Each next rule is the strongest on the rows that those before it left."""
     for outcome in (1, 0):
-        excess = (y == outcome) - (y == outcome).mean()
+        has = y == outcome
         left, is_new = {rule: rule.matches(x) for rule in rules if rule.prediction == outcome}, np.ones(len(y), bool)
         while left:
-            best = max(left, key=lambda rule: (excess[left[rule] & is_new].sum(), excess[left[rule]].sum()))
+            best = max(left, key=lambda rule: (strength(has, left[rule] & is_new), strength(has, left[rule])))
             is_new &= ~left.pop(best)
             yield best
 
@@ -82,7 +87,8 @@ class _HeldOut:
 
     def judge(self, rule: Rule) -> dict[str, object]:
         """Each rule is counted alone, as it is read alone: one row can meet several of RIPPER's."""
-        trained_on, covered = self.training_y[rule.matches(self.training)], self.y[rule.matches(self.x)]
+        in_training = rule.matches(self.training)
+        trained_on, covered = self.training_y[in_training], self.y[rule.matches(self.x)]
         hits, average = int((covered == rule.prediction).sum()), (self.y == rule.prediction).mean()
         low, high = binomtest(hits, len(covered)).proportion_ci(method="wilson") if len(covered) else (np.nan, np.nan)
         hedge = "" if 2 * (trained_on == rule.prediction).sum() >= len(trained_on) else "more often "
@@ -93,6 +99,7 @@ class _HeldOut:
             "outcome": outcome,
             "training_rows": len(trained_on),
             "held_out_rows": len(covered),
+            "training_strength": strength(self.training_y == rule.prediction, in_training),
             "coverage_share": len(covered) / len(self.y),
             "precision": hits / len(covered) if len(covered) else np.nan,
             "precision_low": low,
@@ -120,7 +127,8 @@ class _HeldOut:
 RULE_TYPES = {
     **dict.fromkeys(["subset", "learner", "rule", "premise", "outcome"], "str"),
     **dict.fromkeys(["training_rows", "held_out_rows"], "int64"),
-    **dict.fromkeys(["coverage_share", "precision", "precision_low", "precision_high", "average_share"], "float64"),
+    **dict.fromkeys(["training_strength", "coverage_share", "average_share"], "float64"),
+    **dict.fromkeys(["precision", "precision_low", "precision_high"], "float64"),
     "is_confirmed": "bool",
 }
 

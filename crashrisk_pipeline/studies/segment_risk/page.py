@@ -25,11 +25,14 @@ LABELS = {
 
 def page(db: Connection, project: Project, settings: SegmentSettings) -> r.Page:
     units, shown = db.table("units").df(), r.Units(project)
-    sections = db.sql("from sections order by pts_low desc, section_id").df()
+    # The stub at a route's end is often just a junction, so it counts as half a section.
+    order = f"pts_low * least(1, 2 * (to_km - from_km) / {settings.section_km}) desc, section_id"
+    sections = db.table("sections").order(order).df()
     worst = sections.iloc[0]
     finding = (
-        f"The riskiest section is route {worst.route} from {shown.text(worst.from_km, 'km')} to "
-        f"{shown.text(worst.to_km, 'km')}, with {worst.pts:.1f} times the network's crash rate. " + factors.sentence(db)
+        f"The riskiest section is route {worst.route} from {shown.text(worst.from_km, 'km', '.5g')} to "
+        f"{shown.text(worst.to_km, 'km', '.5g')}, with {worst.pts:.1f} times the network's crash rate. "
+        + factors.sentence(db)
     )
     riskiest = _columns(sections, [*PLACE, "crashes", "pts", "pts_low"])
     return r.Page(
