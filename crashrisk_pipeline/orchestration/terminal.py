@@ -2,6 +2,7 @@
 
 import sqlite3
 
+import dagster as dg
 import duckdb
 import sqlalchemy.exc
 from filelock import Timeout
@@ -51,6 +52,9 @@ def refresh_with_progress(project: Project, only: str | None) -> dict[str, str]:
     try:
         with open_instance(project) as instance, bars:
             failures = refresh(pipeline, instance, only)
+    except dg.DagsterExecutionInterruptedError:
+        console.print("Stopped. The next run keeps what is finished.")
+        raise KeyboardInterrupt from None
     except STORAGE_ERRORS as error:
         cause = str(error).partition("\n")[0]
         raise UserError(f"{project.folder} could not be written to. Is the disk full? ({cause})") from None

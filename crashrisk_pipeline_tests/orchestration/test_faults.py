@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -41,6 +42,15 @@ def test_killed_runs_leave_whole_outputs_and_the_next_gives_the_same_results(reg
         region.refresh()
         assert (region.failures, region.results()) == ({}, expected[has_2022])
         assert not list(region.folder.rglob(".draft-*"))
+
+
+def test_ctrl_c_stops_a_run_without_a_traceback(region):
+    region.add_year(2022)
+    with subprocess.Popen(region.command("run"), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
 
 
 def test_two_runs_at_once_and_an_open_reader_harm_nothing(region):
