@@ -71,7 +71,8 @@ def number(text: str, mark: str | None) -> str:
         other = "," if mark == "." else "."
         is_grouped = f"regexp_full_match({tidy}, '{_grouped(other)}(\\{mark}\\d*)?')"
         tidy = f"case when {is_grouped} then replace({tidy}, '{other}', '') else {tidy} end"
-    careful = f"case when {text} is not null then try_cast(replace({tidy}, ',', '.') as double) end"
+    has_words = rf"regexp_matches({text}, '[^\PLeE]')"  # such text is common, and tidying it is slow
+    careful = f"case when not {has_words} then try_cast(replace({tidy}, ',', '.') as double) end"
     if mark == ",":
         quick = f"case when not contains({text}, '.') then try_cast(replace({text}, ',', '.') as double) end"
         return f"coalesce({quick}, {careful})"
