@@ -39,7 +39,10 @@ def year_coverage(db: Connection, project: Project) -> Tables:
         select year, crashes, first_date, last_date, days, is_partial, mix.* exclude (year, crashes),
             note is not null as has_shift, note
         from spans
-        join (select year, count(*) as crashes, {SEVERITY_COUNTS} from crashes group by year) mix using (year)
+        join (
+            select year, count(*) as crashes, {SEVERITY_COUNTS}, {_adjusted_serious(db)} as adjusted_serious
+            from crashes group by year
+        ) mix using (year)
         left join (
             select year, concat_ws(' ', array_to_string(list(note order by place)[:{NOTES_SHOWN}], ' '),
                 if(count(*) > {NOTES_SHOWN}, format('And {{}} more.', count(*) - {NOTES_SHOWN}), null)) as note
@@ -48,6 +51,14 @@ def year_coverage(db: Connection, project: Project) -> Tables:
         order by year
     """)
     return {"years": years, "year_shifts": shifts}
+
+
+def _adjusted_serious(db: Connection) -> str:
+    """A publisher may give each crash's chance of having been serious under one method of recording for all years."""
+    if "adjusted_serious" not in db.table("crashes").columns:
+        return "null::double"
+    chance = "try_cast(adjusted_serious as double)"
+    return f"if(count({chance}) > 0, round(sum(coalesce({chance}, (severity = 'A')::int)), 1), null)"
 
 
 def _span(year: int, days: list[date], crashes: int) -> tuple[date, date, int]:

@@ -25,6 +25,8 @@ def run(tmp_path):
                 db.execute(f"create table {table.name} ({', '.join(f'{c.name} {c.type}' for c in table.columns)})")
                 if rows := tables.get(table.name):
                     names = {name for row in rows for name in row}
+                    for name in names - set(table.names):
+                        db.execute(f"alter table {table.name} add column {name} double")
                     db.register("given", pa.table({name: [row.get(name) for row in rows] for name in names}))
                     db.execute(f"insert into {table.name} by name from given")
             made = step(db, Project(folder=tmp_path, **(settings or {})))

@@ -66,6 +66,12 @@ def test_a_recording_change_in_one_force(run, forces):
     assert "serious-injury crashes went from 10.0% in 2015 to 18.0% in 2016" in shift["note"]
 
 
+def test_a_publisher_s_adjusted_severity_is_summed_where_it_is_given(run):
+    slight = [{**crash, "adjusted_serious": 0.25} for crash in mix(2015, 0, total=32)]
+    years = run(enrich.year_coverage, crashes=mix(2014, 10) + mix(2015, 10, total=10) + slight)["years"]
+    assert column(years, "adjusted_serious") == [None, 10 + 32 * 0.25]
+
+
 def test_a_district_s_missing_file_is_flagged(run):
     crashes = [crash for district in "ABCDEFGH" for year in (2020, 2021) for crash in mix(year, 10, district=district)]
     shifts = run(enrich.year_coverage, crashes=crashes[:-100])["year_shifts"]

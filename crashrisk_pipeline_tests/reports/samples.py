@@ -35,7 +35,8 @@ def fill(db, project, text="Mill Lane"):
             0 as killed, name as district from locations;
         create table unlocated as select year, crash_id, street as place from crashes where located_by is null;
         create table location_notes as select 'At 0, 0' as problem, 10 as crashes, text as example from words;
-        create table years as select year, 200 as crashes, make_date(year, 1, 1) as first_date, max(date) as last_date,
+        create table years as select year, 200 as crashes, null::double as adjusted_serious,
+            make_date(year, 1, 1) as first_date, max(date) as last_date,
             year = 2022 as is_partial, 2 as fatal, 18 as serious, 180 as other_injury, 0 as no_injury,
             0 as unknown_severity, null::text as note from crashes group by year order by year;
         create table files as select 'crashes' as "table", text as file, 610 as received, 600 as kept, 1 as rejected,

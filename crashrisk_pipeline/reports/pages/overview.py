@@ -26,6 +26,7 @@ _SEVERITY_NAMES = {
 _MIX = {
     "fatal": colours.RISK[4],
     "serious": colours.RISK[2],
+    "adjusted_serious": colours.RISK[2],
     "other_injury": colours.BLUES[2],
     "no_injury": colours.BLUES[1],
     "unknown_severity": colours.GREY,
@@ -110,7 +111,10 @@ def _trend(db: Connection) -> list[Content]:
     is_missing, is_partial = years["crashes"].isna(), years["is_partial"].eq(True).fillna(False)
     remarks = pd.Series("", years.index).mask(is_partial, " (part\u00a0year)").mask(is_missing, " (no\u00a0data)")
     years = years.assign(label=years.index.astype(str) + remarks, is_partial=is_partial)
-    mix = [name for name in _MIX if years[name].sum()]
+    mix = [name for name in _MIX if name != "adjusted_serious" and years[name].sum()]
+    # A change of reporting method is no trend, so the publisher's adjustment is used where every year has it.
+    serious = "adjusted_serious" if years["adjusted_serious"][~is_missing].notna().all() else "serious"
+    worst = [name for name in ("fatal", serious) if years[name].sum()]
     note = "A hatched year is only partly covered by the files, so its bar is no sign of a fall." * bool(
         is_partial.any()
     )
@@ -120,7 +124,7 @@ def _trend(db: Connection) -> list[Content]:
             "label",
             columns,
             title=title,
-            labels={"label": "Year", "no_injury": "Damage only"},
+            labels={"label": "Year", "no_injury": "Damage only", "adjusted_serious": "Serious, adjusted for method"},
             palette=[_MIX[name] for name in columns],
             hatch="is_partial",
             stacked=True,
@@ -128,7 +132,7 @@ def _trend(db: Connection) -> list[Content]:
             height=290,
             layout={"showlegend": True},
         )
-        for title, columns in (("All crashes", mix), ("The most severe", [n for n in mix if n in ("fatal", "serious")]))
+        for title, columns in (("All crashes", mix), ("The most severe", worst))
         if columns and len(years) > 1
     ]
     return [SideBySide(charts) if charts else None, note, *(Callout(text, "caution") for text in notes), _months(db)]
