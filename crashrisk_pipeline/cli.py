@@ -1,6 +1,7 @@
 """The `crashrisk` command. Each command imports what it needs, so that `--help` is instant."""
 
 import gc
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -114,6 +115,8 @@ def predict(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot carry every street's name
     try:
         app()
     except (UserError, OSError) as error:

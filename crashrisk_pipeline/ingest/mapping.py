@@ -10,6 +10,7 @@ from crashrisk_pipeline.ingest.expressions import parse_expression
 from crashrisk_pipeline.ingest.scan import SPACES
 from crashrisk_pipeline.ingest.sheets import Sheet, fold
 from crashrisk_pipeline.ingest.source import Origin, Source, inputs_of
+from crashrisk_pipeline.ingest.units import without_unit
 from crashrisk_pipeline.schema import TABLES, Column
 from crashrisk_pipeline.store import identifier, literal
 
@@ -144,7 +145,7 @@ class Mapping:
         codes = next((words for known, words in source.codes.items() if fold(known) == fold(own_name)), {})
         theirs = name if origin.sql or not reads else ", ".join(reads)
         if column:
-            self.columns.append(Mapped(column, text, theirs, codes))
+            self.columns.append(Mapped(column, without_unit(text, name, source.unit_of(name)), theirs, codes))
         else:
             column = Column(name, origin.label or name, is_outcome=_is_named(own_name, source.outcomes))
             may_be_number = not codes and not _is_named(own_name, source.categories)

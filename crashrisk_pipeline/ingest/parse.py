@@ -24,6 +24,7 @@ from crashrisk_pipeline.store import Connection, connect, identifier, literal
 
 KEPT, FILTERED = "", "filtered"  # a row's `_verdict`; any other is why it was rejected
 _UNCODED_SHOWN = 20
+_ROW_LABELS = ("crash_id", "site_id", "detector_id", "station", "route")  # where a spreadsheet says "Total"
 
 
 class Note(BaseModel):
@@ -61,7 +62,10 @@ def _rejection(mapping: Mapping, values: list[Value], sql: dict[str, str]) -> st
     needs = {name: sql[name] for name in mapping.source.fills or table.required}
     if table.name == "weather":
         needs["date"] = f"coalesce({sql.get('end_utc', 'null')}, {sql.get('date', 'null')})"
-    arms = []
+    labels = [sql[name] for name in _ROW_LABELS if name in sql]
+    arms = [
+        f"when regexp_matches({label}, '(?i)^(grand |sub)?totals?:?$') then {literal(NOTE_ROW)}" for label in labels
+    ]
     for name, value in needs.items():
         causes = {"year": ("date", "year"), "date": ("end_utc", "date", "time")}.get(name, (name,))
         found = [(cause, numbers[cause]) for cause in causes if cause in numbers] or [("date", numbers["date"])]
@@ -71,8 +75,8 @@ def _rejection(mapping: Mapping, values: list[Value], sql: dict[str, str]) -> st
         arms.append(f"when {value} is null then {literal(f'no {name if name in numbers else found[0][0]}')}")
     if table.name == "sites" and len(numbers) > 2:
         others = ", ".join(f"t{n}" for name, n in numbers.items() if name != "site_id")
-        is_total = f"regexp_matches({sql.get('site_id', 'null')}, '(?i)^(grand )?totals?:?$')"
-        arms.append(f"when coalesce({others}) is null or {is_total} then {literal(NOTE_ROW)}")
+        understood = ", ".join(f"v{n}::varchar" for n in numbers.values())  # none, in a row of units or dashes
+        arms.append(f"when coalesce({others}) is null or coalesce({understood}) is null then {literal(NOTE_ROW)}")
     return " ".join(arms)
 
 
@@ -151,7 +155,7 @@ def _parse_scan(db: Connection, mapping: Mapping, scan: Scan, project_zone: str,
         return None
     if reason and not kept and not filtered:
         mend = "Check its source's columns, date_format and delimiter."
-        if re.match(r"date '\d{5}[.']", reason):
+        if re.match(r"\w+ '\d{5}(\.\d+)?' is not a date", reason):
             mend = 'If those are a spreadsheet\'s day numbers, set date_format = "excel".'
         raise UserError(f"{mapping.sheet.name}: no row can be used ({reason}). {mend}")
     return Parsed(

@@ -30,6 +30,14 @@ def units_of(column: str) -> dict[str, str]:
     return {unit.lower(): unit for unit in known} | {word: unit for word, unit in _SPELLINGS.items() if unit in known}
 
 
+def without_unit(text: str, column: str, unit: str | None) -> str:
+    """SQL for a cell such as "30 mph" without its unit. Any other unit than the source's stays, and spoils it."""
+    spellings = units_of(column)
+    if not (written := spellings.get(unit.lower()) if unit else next(iter(spellings.values()), None)):
+        return text
+    return f"case when suffix({text}, '{written}') then rtrim(left({text}, -{len(written)}), ' °') else {text} end"
+
+
 def conversion(column: str, unit: str) -> str:
     """SQL with {} for the value. It rounds, so that one milepost from two files is one kilometre post."""
     known = _CONVERSIONS.get(_own_unit(column), {})

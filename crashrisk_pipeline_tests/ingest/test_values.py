@@ -205,3 +205,22 @@ def test_projected_coordinates(read):
 def test_coordinates_in_minutes_or_with_commas(read):
     crashes = read("year;latitude;longitude\n2020;24°09'36;120°30'W\n2020;53,702;-201,5\n")
     assert crashes.rows("latitude, longitude") == [(24.16, -120.5), (53.702, -201.5)]
+
+
+def test_a_cell_may_repeat_its_unit_but_not_name_another(read):
+    text = 'route,from_km,radius_m\nA,0.5 km,"1,200.5 m"\nA,2km,"2,400 m"\nA,3,900 ft\nA,4,2 km\n'
+    assert read(text, table="curves").rows("from_km, radius_m") == [(0.5, 1200.5), (2, 2400), (3, None), (4, None)]
+    limits = read("year,speed_limit_kmh\n2020,50 mph\n2021,50 km/h\n", 'units = "us"')
+    assert limits.column("speed_limit_kmh") == [80.4672, None]
+
+
+@pytest.mark.parametrize(
+    ("table", "text"),
+    [
+        ("roads", "route,from_km,to_km\nA,1,2\nTotal,1,2\n"),
+        ("crashes", "crash_id,year,killed\n7,2020,1\nGrand total:,2020,1\n"),
+        ("sites", "site_id,latitude,longitude,crashes\n,deg,deg,-\n7,50,4,1\n"),
+    ],
+)
+def test_a_row_of_totals_or_of_units_is_no_data(read, table, text):
+    assert read(text, table=table).counts[:3] == (2, 1, 1)

@@ -45,7 +45,7 @@ def read(make_project, tmp_path):
         ("new.csv", PLAIN),
         ("new.csv", "\ufeff" + PLAIN.replace("\n", "\r\n") + "\r\n,,,\r\nSource: our survey\r\n"),
         ("new.csv", "Planned roads\n\nid; LANE WIDTH ;street lighting;KERB\n007;3,25;Yes;low\nPré;NA;false;2\n"),
-        ("new.csv.gz", gzip.compress(PLAIN.encode())),
+        ("new.csv.gz", gzip.compress(PLAIN.encode(), mtime=0)),
     ],
 )
 def test_any_saved_form_gives_the_same_rows(read, name, content):
