@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import signal
 import sys
 
 from crashrisk_pipeline.config import Project
@@ -17,6 +18,8 @@ def serve(project: Project, host: str, port: int) -> None:
     os.environ.update(DAGSTER_HOME=str(home), CRASHRISK_PROJECT=str(project.folder))
     os.chdir(home)
     (home / "workspace.yaml").write_text(WORKSPACE, encoding="utf-8")
+    # Dagster treats a stop signal as Ctrl-C, which a shell tells its background jobs to ignore.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # In this process, so that a service manager's stop signal reaches Dagster, which stops its children.
     sys.argv = ["dagster", "dev", "-w", "workspace.yaml", "--host", host, "--port", str(port)]
     runpy.run_module("dagster", run_name="__main__")

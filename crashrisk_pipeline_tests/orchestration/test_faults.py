@@ -46,7 +46,13 @@ def test_killed_runs_leave_whole_outputs_and_the_next_gives_the_same_results(reg
 
 def test_ctrl_c_stops_a_run_without_a_traceback(region):
     region.add_year(2022)
-    with subprocess.Popen(region.command("run"), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        region.command("run"),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # the tests may be a background job
+    ) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]

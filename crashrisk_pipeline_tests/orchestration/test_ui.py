@@ -1,6 +1,7 @@
 """The real web server and daemon, driven in Chromium."""
 
 import re
+import signal
 import subprocess
 import time
 
@@ -40,7 +41,11 @@ def test_the_refresh_job_one_asset_the_sensor_and_the_schedule(new_region, brows
     page.add_init_script("localStorage.setItem('communityNux', '1')")  # Dagster's welcome dialog
     page.set_default_timeout(60_000)
     expect.set_options(timeout=60_000)
-    server = subprocess.Popen(region.command("ui", "--port", str(free_port)), stderr=subprocess.DEVNULL)
+    server = subprocess.Popen(
+        region.command("ui", "--port", str(free_port)),
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # as in a shell's background job
+    )
     try:
         eventually(lambda: is_up(address))
         page.goto(f"{address}/locations/crashrisk/jobs/refresh/playground")
