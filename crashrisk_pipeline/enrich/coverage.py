@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crashrisk_pipeline.config import Project
+from crashrisk_pipeline.enrich.extent import uncovered_roads
 from crashrisk_pipeline.enrich.shifts import SEVERITY_COUNTS, find_shifts
 from crashrisk_pipeline.store import Connection, Tables
 
@@ -16,7 +17,7 @@ NOTES_SHOWN = 3
 
 
 def year_coverage(db: Connection, project: Project) -> Tables:
-    """`years`, and `year_shifts`: the sudden changes between them that may be changes of recording."""
+    """`years`; `year_shifts`, the sudden changes between them that may be changes of recording; `uncovered_roads`."""
     counted = db.sql("""
         select year, count(*), count(date) filter (year(date) = year),
             list(distinct date order by date) filter (year(date) = year)
@@ -50,7 +51,7 @@ def year_coverage(db: Connection, project: Project) -> Tables:
         ) using (year)
         order by year
     """)
-    return {"years": years, "year_shifts": shifts}
+    return {"years": years, "year_shifts": shifts, "uncovered_roads": uncovered_roads(db)}
 
 
 def _adjusted_serious(db: Connection) -> str:

@@ -54,8 +54,8 @@ def data_steps(project: Project) -> list[Step]:
         ),
         enriching(
             name="coverage",
-            description="The days that each year's files cover, and sudden shifts between years.",
-            deps=("crashes",),
+            description="The days and the roads that the crash files cover, and sudden shifts between years.",
+            deps=("crashes", "roads"),
             run=lambda db: enrich.year_coverage(db, project),
         ),
     ]

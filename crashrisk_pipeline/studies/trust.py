@@ -20,6 +20,15 @@ def headline(db: Connection, finding: str, task: str) -> str:
     return f"{finding} (By the paper's own protocol, which flatters.)" if verdict.protocol == "published" else finding
 
 
+def uncovered(db: Connection) -> r.Callout | None:
+    ((share,),) = db.sql("select sum(length_share) from uncovered_roads").fetchall()
+    text = (
+        f"{share or 0:.0%} of the inventory's length is left out: it has no crash where its traffic should have given "
+        "many, so the crash files cannot cover it. The table uncovered_roads lists those stretches."
+    )
+    return r.Callout(text, "caution") if share else None
+
+
 def trust(db: Connection) -> r.Callout:
     """The verdict in plain words, for the first screen."""
     v = verdict_of(db)

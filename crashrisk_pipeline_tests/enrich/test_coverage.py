@@ -91,4 +91,4 @@ def test_chance_alone_raises_no_flag(run):
 
 
 def test_no_crashes(run):
-    assert run(enrich.year_coverage) == {"years": [], "year_shifts": []}
+    assert run(enrich.year_coverage) == {"years": [], "year_shifts": [], "uncovered_roads": []}

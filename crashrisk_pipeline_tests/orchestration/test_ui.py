@@ -60,6 +60,7 @@ def test_the_refresh_job_one_asset_the_sensor_and_the_schedule(new_region, brows
 
         (region.folder / "output/report/index.html").unlink()
         page.goto(f"{address}/assets/report")
+        expect(page.get_by_text("index.html").first).to_be_visible()  # until the asset has loaded, the button is idle
         page.get_by_role("button", name=re.compile("Materialize$")).first.click()
         eventually((region.folder / "output/report/index.html").exists)
 

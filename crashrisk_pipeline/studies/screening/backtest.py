@@ -36,6 +36,9 @@ def run_backtest(db: Connection, project: Project, settings: ScreeningSettings) 
         if crashes.any()
     )
     crashes = later[basis.outcome]
+    # Even a list of every site misses the crashes at new places.
+    known = {outcome: counts[:-1].sum() / max(counts.sum(), 1) for outcome, counts in later.items()}
+    results["chance_share"] = results.length_share * results.outcome.map(known)
     deviances = {name: deviance(crashes[:-1], (rate * table.years).to_numpy()) for name, rate in estimates.items()}
     results["deviance"] = results.method.map(deviances).where(results.outcome == basis.outcome)
     curves = [

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crashrisk_pipeline.config import Project, suggest
+from crashrisk_pipeline.enrich.extent import COVERED_ROADS
 from crashrisk_pipeline.enrich.linear import stretch_at_crashes
 from crashrisk_pipeline.errors import MissingInputsError, UserError
 from crashrisk_pipeline.schema import HURT, KSI
@@ -32,7 +33,8 @@ class Basis:
 
     @property
     def roads(self) -> str:
-        return f"(from roads where route in ({', '.join(map(literal, self.routes))}))" if self.routes else "roads"
+        chosen = f"route in ({', '.join(map(literal, self.routes))})" if self.routes else "true"
+        return f"(from {COVERED_ROADS} where {chosen})"
 
     @property
     def later(self) -> list[int]:

@@ -12,6 +12,7 @@ from crashrisk_pipeline.studies.screening.page_sheets import read_patterns, shee
 from crashrisk_pipeline.studies.screening.ranking import MAIN
 from crashrisk_pipeline.studies.screening.settings import ScreeningSettings
 from crashrisk_pipeline.studies.screening.wording import Results, span
+from crashrisk_pipeline.studies.trust import uncovered
 
 LISTS = {
     MAIN: ("Everywhere", ""),
@@ -39,7 +40,12 @@ def build_page(db: Connection, project: Project, settings: ScreeningSettings) ->
     return r.Page(
         "Network screening",
         f"{main.name.iloc[0]} heads a ranking {proof}. {_concentration(results, main, corridors)}",
-        [_key_figures(results, main, corridors, backtest), first, backtest.callout() if backtest else untested],
+        [
+            _key_figures(results, main, corridors, backtest),
+            first,
+            backtest.callout() if backtest else untested,
+            uncovered(db),
+        ],
         [
             r.Section("On the map", [_map(results, main, corridors)]),
             r.Section("The ranked lists", [_lists(results, ranked)]),

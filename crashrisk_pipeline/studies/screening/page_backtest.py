@@ -59,16 +59,17 @@ class Backtest:
 
     def callout(self) -> r.Callout:
         caught, basis = self.at().captured_share, self.results.basis
+        chance = self.at().chance_share[OURS]
         best, count = caught.index[0], caught.index[caught.index.isin(COUNTS)][0]
         winner = "this list did best" if best == OURS else f"the best was “{METHODS[best]}”, at {caught[best]:.1%}"
         text = (
             f"Lists were drawn up by {len(caught)} methods from {span(basis.earlier)} alone, and judged by the "
             f"{self.results.crashes} of {span(basis.later)} in their top {VERDICT_SHARE:.0%} of {self.results.whole}: "
             f"{winner}. This list caught {caught[OURS]:.1%}, where one picked at random would catch "
-            f"{VERDICT_SHARE:.0%}. That is {self._against(STANDARD)} the standard method's "
+            f"{chance:.1%}. That is {self._against(STANDARD)} the standard method's "
             f"{caught[STANDARD]:.1%}, and {self._against(count)} the best plain count's {caught[count]:.1%}."
         )
-        is_doubtful = self.at().low[OURS] <= VERDICT_SHARE or self.at().our_lead_high.min() < 0
+        is_doubtful = self.at().low[OURS] <= chance or self.at().our_lead_high.min() < 0
         return r.Callout(text, "caution" if is_doubtful else "good" if self.beats_standard else "plain", QUESTION)
 
     def blocks(self) -> list[r.Content]:

@@ -49,6 +49,7 @@ def page(db: Connection, project: Project, settings: SegmentSettings) -> r.Page:
             ),
             trust.trust(db),
             _hit_rates(db),
+            trust.uncovered(db),
         ],
         [
             r.Section("Where", [_definition(db, shown, settings), *_where(sections, riskiest, units)]),

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.stats import gamma
 
 from crashrisk_pipeline.config import Project, suggest
+from crashrisk_pipeline.enrich.extent import COVERED_ROADS
 from crashrisk_pipeline.enrich.linear import Network
 from crashrisk_pipeline.errors import MissingInputsError, UserError
 from crashrisk_pipeline.modelling.dataset import dataset_tables
@@ -65,7 +66,8 @@ def _network(db: Connection, settings: SegmentSettings) -> Network:
         raise UserError(
             f"studies.segment_risk.routes: the roads have no route '{route}'. {suggest(route, known[:500])}"
         )
-    db.execute("create table chosen as from roads where list_contains(?, route)", [list(settings.routes or known)])
+    routes = list(settings.routes or known)
+    db.execute(f"create table chosen as from {COVERED_ROADS} where list_contains(?, route)", [routes])
     ((directed_share,),) = db.sql("""
         select avg(coalesce(direction in ('increasing', 'decreasing'), false)::int)
         from crashes semi join chosen using (route)""").fetchall()

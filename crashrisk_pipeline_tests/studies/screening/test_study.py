@@ -193,3 +193,22 @@ def test_crashes_without_a_place_or_an_unknown_route_are_explained(screen):
         screen([{"year": 2020}])
     with pytest.raises(UserError, match=r"no route 'AA'\. Did you mean 'A'"):
         screen([{"year": 2020, **ON_ROUTE}], {"routes": ["AA"]})
+
+
+@pytest.mark.parametrize(("far_aadt", "sections"), [(5000, 20), (10, 110)])
+def test_busy_roads_without_any_crash_lie_beyond_the_crash_files_and_quiet_ones_do_not(screen, far_aadt, sections):
+    """The crashes lie on the first 20 km of A. The inventory has 80 km more of it, and 10 km of B."""
+    km = np.r_[np.arange(100), np.arange(10)]
+    aadt = np.where(np.arange(110) < 20, 5000, far_aadt)
+    roads = {"route": ["A"] * 100 + ["B"] * 10, "from_km": km, "to_km": km + 1, "aadt": aadt}
+    crashes = {"year": [2020, 2021] * 100, "route": "A", "position_km": np.arange(200) / 10 + 0.05, "severity": "A"}
+    made = screen(crashes, {"section_km": 1}, roads=roads)
+    assert len(made["sections"]) == sections
+    assert ("82% of the inventory" in made["page"]) == (sections == 20)
+
+
+def test_a_random_list_of_locations_cannot_catch_crashes_at_new_ones(screen):
+    places = [*range(100), *range(75, 175)]
+    crashes = {"year": [2020] * 100 + [2021] * 100, "address": [f"{n + 1} High St" for n in places], "severity": "A"}
+    backtest = screen(crashes)["backtest"]
+    assert backtest.chance_share.tolist() == pytest.approx(backtest.length_share * 0.25)
