@@ -15,13 +15,6 @@ from crashrisk_pipeline.orchestration.instance import open_instance
 PATIENCE_S = 240
 
 
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(1)
-
-
 def is_up(address):
     try:
         return requests.get(f"{address}/server_info", timeout=5).ok
@@ -35,6 +28,12 @@ def test_the_refresh_job_one_asset_the_sensor_and_the_schedule(new_region, brows
 
     def has_succeeded(**tags):
         return instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS], **tags))
+
+    def eventually(condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not condition():
+            assert time.monotonic() < deadline
+            page.wait_for_timeout(1000)  # a plain sleep would hold up the page's routed requests
 
     page = browser.new_page(viewport={"width": 1600, "height": 1000})
     page.route(lambda url: not url.startswith(address), lambda route: route.abort())
@@ -60,7 +59,7 @@ def test_the_refresh_job_one_asset_the_sensor_and_the_schedule(new_region, brows
 
         (region.folder / "output/report/index.html").unlink()
         page.goto(f"{address}/assets/report")
-        expect(page.get_by_text("index.html").first).to_be_visible()  # until the asset has loaded, the button is idle
+        expect(page.get_by_text("index.html").first).to_be_visible()
         page.get_by_role("button", name=re.compile("Materialize$")).first.click()
         eventually((region.folder / "output/report/index.html").exists)
 
