@@ -30,8 +30,8 @@ def page(db: Connection, project: Project, settings: SegmentSettings) -> r.Page:
     sections = db.table("sections").order(order).df()
     worst = sections.iloc[0]
     finding = (
-        f"The riskiest section is route {worst.route} from {shown.text(worst.from_km, 'km', '.5g')} to "
-        f"{shown.text(worst.to_km, 'km', '.5g')}, with {worst.pts:.1f} times the network's crash rate. "
+        f"The riskiest section is route {worst.route} from {shown.text(worst.from_km, 'km', '.2f')} to "
+        f"{shown.text(worst.to_km, 'km', '.2f')}, with {worst.pts:.1f} times the network's crash rate. "
         + factors.sentence(db)
     )
     riskiest = _columns(sections, [*PLACE, "crashes", "pts", "pts_low"])
