@@ -29,7 +29,8 @@ def add_weather(db: Connection, project: Project) -> Tables:
     """`crashes`, with the rain of the hour that holds each crash and the rain of its local day."""
     if not db.sql("from weather limit 1").fetchall():
         return {"crashes": db.sql("select *, null::double as rain_hour_mm, null::double as rain_day_mm from crashes")}
-    if "timezone" not in project.model_fields_set and db.sql(f"from {_HOURS} limit 1").fetchall():
+    is_zone_given = "timezone" in project.model_fields_set
+    if not is_zone_given and db.sql("from weather where end_utc is not null limit 1").fetchall():
         raise UserError(
             f'{CONFIG_NAME}: hourly weather needs the zone of the crashes\' times, such as timezone = "Europe/London".'
         )

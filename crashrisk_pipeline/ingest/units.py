@@ -24,16 +24,21 @@ def us_unit(column: str) -> str | None:
     return _US.get(_own_unit(column))
 
 
+def metric_unit(column: str) -> str | None:
+    """The column's own unit, as people write it."""
+    return next(iter(_CONVERSIONS.get(_own_unit(column), ())), None)
+
+
 def units_of(column: str) -> dict[str, str]:
-    """The units that a column can be given in, our own first, by each of their spellings in lower case."""
+    """The units that a column can be given in, by each of their spellings in lower case."""
     known = _CONVERSIONS.get(_own_unit(column), {})
     return {unit.lower(): unit for unit in known} | {word: unit for word, unit in _SPELLINGS.items() if unit in known}
 
 
 def without_unit(text: str, column: str, unit: str | None) -> str:
     """SQL for a cell such as "30 mph" without its unit. Any other unit than the source's stays, and spoils it."""
-    spellings = units_of(column)
-    if not (written := spellings.get(unit.lower()) if unit else next(iter(spellings.values()), None)):
+    written = units_of(column).get(unit.lower()) if unit else metric_unit(column)
+    if not written:
         return text
     return f"case when suffix({text}, '{written}') then rtrim(left({text}, -{len(written)}), ' °') else {text} end"
 

@@ -22,11 +22,13 @@ def headline(db: Connection, finding: str, task: str) -> str:
 
 def uncovered(db: Connection) -> r.Callout | None:
     ((share,),) = db.sql("select sum(length_share) from uncovered_roads").fetchall()
+    if not share:
+        return None
     text = (
-        f"{share or 0:.0%} of the inventory's length is left out: it has no crash where its traffic should have given "
+        f"{share:.0%} of the inventory's length is left out: it has no crash where its traffic should have given "
         "many, so the crash files cannot cover it. The table uncovered_roads lists those stretches."
     )
-    return r.Callout(text, "caution") if share else None
+    return r.Callout(text, "caution")
 
 
 def trust(db: Connection) -> r.Callout:

@@ -68,9 +68,8 @@ def _expand(given: dict[str, Any], folder: Path, where: str) -> list[dict[str, A
         is_main = entry["table"] == entries[0]["table"] and "fills" not in entry
         own = {key: value for key, value in given.items() if is_main or key in _FOR_EVERY_TABLE}
         if entry.get("units") == "us" and isinstance(own.get("units"), dict):
-            own["units"] = {name: unit for name in TABLES[entry["table"]].names if (unit := us_unit(name))} | own[
-                "units"
-            ]
+            us_units = {column: unit for column in TABLES[entry["table"]].names if (unit := us_unit(column))}
+            own["units"] = us_units | own["units"]
         files = [
             f"{glob.escape(path)}/{entry.get('files', '**/*')}" if (folder / path).is_dir() else path
             for path in map(str, as_list(paths))

@@ -9,7 +9,7 @@ import tomlkit
 from crashrisk_pipeline.ingest.proposal.guess import Guess, Sample
 from crashrisk_pipeline.ingest.sheets import fold
 from crashrisk_pipeline.ingest.source import inputs_of
-from crashrisk_pipeline.ingest.units import units_of, us_unit
+from crashrisk_pipeline.ingest.units import metric_unit, us_unit
 from crashrisk_pipeline.schema import TABLES
 
 TO_DO = "# TO DO: "
@@ -46,14 +46,13 @@ def _attribute_lines(guess: Guess, sample: Sample) -> list[str]:
 
 
 def _unit_lines(guess: Guess) -> list[str]:
+    unsure = [ours for ours in guess.columns if us_unit(ours) and ours not in guess.units]
+    stated = {ours: unit for ours, unit in guess.units.items() if unit != metric_unit(ours)}
     lines = []
-    for ours, theirs in guess.columns.items():
-        if us_unit(ours) and ours not in guess.units:
-            own = next(iter(units_of(ours).values()))
-            lines += comment(f"'{theirs}' is read in {own}. If it is not, give its unit under [sources.units].", TO_DO)
-    stated = {ours: unit for ours, unit in guess.units.items() if unit != next(iter(units_of(ours).values()))}
-    if lines or stated:
-        unsure = [ours for ours in guess.columns if us_unit(ours) and ours not in guess.units]
+    for ours in unsure:
+        theirs, own = guess.columns[ours], metric_unit(ours)
+        lines += comment(f"'{theirs}' is read in {own}. If it is not, give its unit under [sources.units].", TO_DO)
+    if unsure or stated:
         lines += ["[sources.units]", *(setting(*each) for each in stated.items())]
         lines += [f"# {setting(ours, us_unit(ours))}" for ours in unsure]
     return lines

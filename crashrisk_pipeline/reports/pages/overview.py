@@ -26,7 +26,6 @@ _SEVERITY_NAMES = {
 _MIX = {
     "fatal": colours.RISK[4],
     "serious": colours.RISK[2],
-    "adjusted_serious": colours.RISK[2],
     "other_injury": colours.BLUES[2],
     "no_injury": colours.BLUES[1],
     "unknown_severity": colours.GREY,
@@ -111,7 +110,7 @@ def _trend(db: Connection) -> list[Content]:
     is_missing, is_partial = years["crashes"].isna(), years["is_partial"].eq(True).fillna(False)
     remarks = pd.Series("", years.index).mask(is_partial, " (part\u00a0year)").mask(is_missing, " (no\u00a0data)")
     years = years.assign(label=years.index.astype(str) + remarks, is_partial=is_partial)
-    mix = [name for name in _MIX if name != "adjusted_serious" and years[name].sum()]
+    mix = [name for name in _MIX if years[name].sum()]
     # A change of reporting method is no trend, so the publisher's adjustment is used where every year has it.
     serious = "adjusted_serious" if years["adjusted_serious"][~is_missing].notna().all() else "serious"
     worst = [name for name in ("fatal", serious) if years[name].sum()]
@@ -125,7 +124,7 @@ def _trend(db: Connection) -> list[Content]:
             columns,
             title=title,
             labels={"label": "Year", "no_injury": "Damage only", "adjusted_serious": "Serious, adjusted for method"},
-            palette=[_MIX[name] for name in columns],
+            palette=[_MIX[name.removeprefix("adjusted_")] for name in columns],
             hatch="is_partial",
             stacked=True,
             vertical=True,
